@@ -1,0 +1,57 @@
+import js from '@eslint/js';
+import nx from '@nx/eslint-plugin';
+import { defineConfig, globalIgnores } from 'eslint/config';
+import ts from 'typescript-eslint';
+
+const TESTS = ['**/*.spec.ts', '**/fixtures/**', 'apps/e2e/**'];
+const BELOW_HOST = ['core', 'tasks', 'store', 'telemetry', 'outbound', 'access', 'remote', 'shell'];
+
+/** Which projects each project may import, by Nx tag. docs/architecture.md gives the reasons. */
+const MAY_IMPORT = {
+  core: [],
+  tasks: ['core'],
+  store: ['core'],
+  telemetry: ['core'],
+  outbound: ['core'],
+  access: ['core', 'outbound'],
+  remote: ['core', 'outbound', 'access'],
+  shell: ['core', 'tasks', 'outbound', 'access'],
+  upstreams: ['core', 'outbound', 'remote'],
+  directory: ['core', 'outbound', 'remote'],
+  protocol: ['shell'],
+  host: [...BELOW_HOST, 'upstreams', 'directory', 'protocol'],
+  tercet: ['core', 'host'],
+  testing: ['core', 'shell', 'host'],
+  app: [...BELOW_HOST, 'host'],
+  user: ['tercet', 'shell', 'testing'],
+};
+
+const TRANSPORTS = ['fastify', '@nestjs/platform-*', 'undici', '@modelcontextprotocol/*', '@a2a-js/*'];
+const DRIVERS = ['ioredis', 'bullmq', 'libsql'];
+
+const depConstraints = Object.entries(MAY_IMPORT).map(([tag, allowed]) => ({
+  sourceTag: tag,
+  onlyDependOnLibsWithTags: allowed,
+  bannedExternalImports: ['core', 'tasks'].includes(tag) ? [...TRANSPORTS, ...DRIVERS] : [],
+}));
+
+export default defineConfig(
+  globalIgnores(['**/dist', '.nx']),
+  js.configs.recommended,
+  {
+    files: ['**/*.{ts,tsx}'],
+    ignores: TESTS,
+    extends: [ts.configs.strictTypeChecked],
+    plugins: { '@nx': nx },
+    languageOptions: { parserOptions: { projectService: true } },
+    rules: {
+      '@nx/enforce-module-boundaries': ['error', { depConstraints }],
+      '@typescript-eslint/no-confusing-void-expression': ['error', { ignoreArrowShorthand: true }],
+      '@typescript-eslint/no-extraneous-class': ['error', { allowWithDecorator: true }],
+      '@typescript-eslint/no-unused-vars': ['error', { ignoreRestSiblings: true, argsIgnorePattern: '^_' }],
+      '@typescript-eslint/restrict-template-expressions': ['error', { allowNumber: true }],
+    },
+  },
+  { files: TESTS, extends: [ts.configs.recommended] },
+  { files: ['**/*.{cjs,mjs}', ...TESTS], rules: { 'no-undef': 'off' } },
+);

@@ -1,0 +1,31 @@
+const { paths } = require('./tsconfig.base.json').compilerOptions;
+
+// ESM-only packages that a CommonJS dependency requires, which Jest can load unaided only from Node 24.9.
+const REQUIRED_ESM = 'path-to-regexp|cookie';
+
+const swc = [
+  '@swc/jest',
+  {
+    swcrc: false,
+    jsc: {
+      target: 'es2023',
+      parser: { syntax: 'typescript', decorators: true },
+      transform: { legacyDecorator: true, decoratorMetadata: true },
+    },
+  },
+];
+
+module.exports = {
+  roots: ['apps', 'libs', 'examples'].map((folder) => `<rootDir>/${folder}`),
+  testMatch: ['**/*.spec.ts'],
+  testTimeout: 60_000,
+  maxWorkers: 2,
+  workerIdleMemoryLimit: '1.5GB',
+  extensionsToTreatAsEsm: ['.ts'],
+  transform: { '\\.ts$': swc, [`/node_modules/(${REQUIRED_ESM})/.*\\.js$`]: swc },
+  transformIgnorePatterns: [`/node_modules/(?!(.*/)?(${REQUIRED_ESM})/)`],
+  moduleNameMapper: Object.fromEntries(
+    Object.entries(paths).map(([name, [source]]) => [`^${name}$`, `<rootDir>/${source}`]),
+  ),
+  resolver: '<rootDir>/jest.resolver.cjs',
+};

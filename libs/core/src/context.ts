@@ -1,0 +1,60 @@
+import type { Caller } from './caller.js';
+import type { Content } from './content.js';
+import type { Json, JsonObject } from './json.js';
+import type { Log } from './ports/log.js';
+import type { Parsed, SchemaSource } from './schema/schema.js';
+import type { NoticeLevel } from './task.js';
+
+export interface Ask<Source extends SchemaSource = SchemaSource> {
+  readonly message: string;
+  readonly schema: Source;
+}
+
+/** The second argument of every handler. docs/tasks.md has the rules for replay. */
+export interface ToolContext {
+  readonly caller: Caller;
+  /** The protocol message that made the call, where the shell has one to give (A2A does). */
+  readonly message: Json | undefined;
+  /** Aborts when the call is canceled, times out, or has moved to another process. */
+  readonly signal: AbortSignal;
+  /** The server's log. Callers never see it; use `notify` for them. */
+  readonly log: Log;
+
+  /** Reports how far the work is. Call it as often as you like: reports are coalesced. */
+  progress(done: number, total?: number, message?: string): void;
+
+  /** Sends the caller a piece of output ahead of the result. */
+  emit(content: string | Json | Content): void;
+
+  /** Sends a log line to a caller that is waiting and has asked for them, as MCP clients can. */
+  notify(level: NoticeLevel, data: Json): void;
+
+  /**
+   * Runs `work` once in the life of the task and records its result as JSON, which is what it returns.
+   * An `idempotent` step may run again after a crash. That is the default unless the tool's effect is `write`.
+   */
+  step<T>(name: string, work: () => T | Promise<T>, options?: { idempotent?: boolean }): Promise<T>;
+
+  /** Asks the caller. This run ends here, and the handler is replayed when the answer comes. */
+  ask<Source extends SchemaSource>(key: string, question: Ask<Source>): Promise<Parsed<Source>>;
+
+  /** Asks several questions at once. */
+  askAll<Asks extends Record<string, Ask>>(
+    questions: Asks,
+  ): Promise<{ [Key in keyof Asks]: Parsed<Asks[Key]['schema']> }>;
+
+  /** Asks the caller's own model, with the parameters and result of MCP's `sampling/createMessage`. */
+  sample(key: string, request: JsonObject): Promise<JsonObject>;
+
+  /** Asks for the folders that the caller's client has open. */
+  roots(key?: string): Promise<{ uri: string; name?: string }[]>;
+
+  /** Whether the caller's client said that it can answer this kind of question. */
+  can(kind: 'form' | 'sampling' | 'roots'): boolean;
+
+  /** Calls a tool named in `uses`, as a recorded step, and waits for its final result. */
+  call(tool: string, input?: unknown): Promise<Json | Content | undefined>;
+
+  /** Hands the caller the task now, and carries on. Resolves once the task is stored. */
+  detach(): Promise<void>;
+}

@@ -1,0 +1,102 @@
+/** Every way in which a request or a task can fail. docs/errors.md explains each, and shells map them all. */
+export const ERROR_CODES = [
+  'malformed_json',
+  'invalid_request',
+  'invalid_input',
+  'unauthenticated',
+  'forbidden',
+  'not_found',
+  'unknown_tool',
+  'unknown_task',
+  'key_conflict',
+  'wrong_state',
+  'too_large',
+  'rate_limited',
+  'quota_exceeded',
+  'unsupported',
+  'unavailable',
+  'tool_error',
+  'timeout',
+  'outcome_unknown',
+  'crashed',
+  'tool_unavailable',
+  'expired',
+  'canceled',
+  'rejected',
+  'internal',
+] as const;
+
+export type ErrorCode = (typeof ERROR_CODES)[number];
+
+/** One bad field: its path (`items[0].sku`, or empty for the value itself) and what was expected there. */
+export interface Issue {
+  readonly path: string;
+  readonly message: string;
+}
+
+/** An error as it is stored and sent. */
+export interface Failure {
+  readonly code: ErrorCode;
+  readonly message: string;
+}
+
+export interface ErrorDetails {
+  readonly issues?: readonly Issue[];
+  readonly retryAfterMs?: number;
+  /** For the log only. */
+  readonly cause?: unknown;
+}
+
+/** An error whose message is written for the caller. Any other error stays in the log. */
+export class TercetError extends Error implements Failure {
+  override name = 'TercetError';
+  readonly issues?: readonly Issue[];
+  readonly retryAfterMs?: number;
+
+  constructor(
+    readonly code: ErrorCode,
+    message: string,
+    details: ErrorDetails = {},
+  ) {
+    super(message, details);
+    this.issues = details.issues;
+    this.retryAfterMs = details.retryAfterMs;
+  }
+}
+
+/** Thrown by a tool to tell its caller what went wrong. It is final: the call is not retried. */
+export class ToolError extends TercetError {
+  override name = 'ToolError';
+
+  constructor(message: string, options?: ErrorOptions) {
+    super('tool_error', message, options);
+  }
+}
+
+/** A mistake in the configuration or in a tool's definition. Its message names the place and the fix. */
+export class SetupError extends Error {
+  override name = 'SetupError';
+}
+
+export function describeIssues(issues: readonly Issue[]): string {
+  return issues.map(({ path, message }) => (path ? `${path}: ${message}` : message)).join('; ');
+}
+
+export function invalidInput(subject: string, issues: readonly Issue[]): TercetError {
+  return new TercetError('invalid_input', `Invalid ${subject}. ${describeIssues(issues)}.`, { issues });
+}
+
+/** What a caller is told about an error that was not written for them. */
+export function internalError(requestId: string, cause?: unknown): TercetError {
+  return new TercetError(
+    'internal',
+    `Internal error. The server's log has it under request id ${requestId}.`,
+    {
+      cause,
+    },
+  );
+}
+
+export function messageOf(error: unknown): string {
+  return (error as Partial<Error> | null | undefined)?.message ?? String(error);
+}

@@ -1,0 +1,13 @@
+export * from './caller.js';
+export * from './content.js';
+export * from './context.js';
+export * from './errors.js';
+export * from './json.js';
+export * from './limits.js';
+export * from './nearest.js';
+export * from './ports/log.js';
+export * from './ports/store.js';
+export * from './result.js';
+export * from './task.js';
+export * from './units.js';
+export type * from './schema/schema.js';

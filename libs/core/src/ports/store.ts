@@ -1,0 +1,137 @@
+/**
+ * All that Tercet keeps: records with a log each, ordered indexes, counters, a bus, queues and presence.
+ *
+ * Every method rejects with the code `unavailable` within 2 s when the store cannot serve it, and the store
+ * recovers by itself. Keys and the names of indexes, counters and channels may hold any text at all.
+ */
+export interface Store {
+  /**
+   * Applies all of the changes, durably, or none of them. A key or counter appears at most once in a commit.
+   * After a rejection they may have been applied, but will not be applied later.
+   */
+  commit(changes: readonly Change[]): Promise<Commit>;
+
+  get<T>(key: string): Promise<Stored<T> | undefined>;
+
+  /** The entries of a record's log that follow the first `skip`. */
+  log<T>(key: string, skip?: number, limit?: number): Promise<T[]>;
+
+  /** Records in the order of their positions in an index. Fewer than `limit` means that there are no more. */
+  range<T>(index: string, range: Range): Promise<Listed<T>[]>;
+
+  /**
+   * How many entries an index has, in constant time; or how many lie above a position.
+   * A record that has just expired may still be counted.
+   */
+  count(index: string, above?: string): Promise<number>;
+
+  /**
+   * Hears a channel from every process, in order, starting before the promise resolves.
+   * The listener is called with no message when some may have been missed. Returns the way to stop.
+   */
+  subscribe(channel: string, listener: (message?: string) => void): Promise<() => void>;
+
+  /** @param name Lower-case letters, digits and hyphens. */
+  queue(name: string): Queue;
+
+  readonly presence: Presence;
+
+  /** Resolves if the store can take writes. */
+  ping(): Promise<void>;
+
+  close(): Promise<void>;
+}
+
+export type Change = Put | Remove | Add | Publish;
+
+export interface Put {
+  readonly put: string;
+  /** The revision that the record must have, 0 for absent. It gets the next one. */
+  readonly revision: number;
+  /** Anything that `JSON.stringify` keeps. */
+  readonly value: unknown;
+  /** The record's position in each index that lists it, replacing those it had: printable ASCII, unique there. */
+  readonly indexes?: Readonly<Record<string, string>>;
+  /** Entries to add to the record's log. */
+  readonly append?: readonly unknown[];
+  /** Milliseconds after which the record is absent, with its log and index entries. Without it, it stays. */
+  readonly ttl?: number;
+}
+
+export interface Remove {
+  readonly remove: string;
+  readonly revision: number;
+}
+
+/** A counter that is absent counts as 0, and one that reaches 0 takes no room. */
+export interface Add {
+  readonly add: string;
+  readonly amount: number;
+  /** Refuses the commit if the total would pass this. */
+  readonly max?: number;
+  /** Milliseconds from the counter's creation after which it is absent. */
+  readonly ttl?: number;
+}
+
+export interface Publish {
+  readonly publish: string;
+  readonly message: string;
+}
+
+export type Commit =
+  /** `totals` has the new value of each counter, in the order of the `add` changes. */
+  | { readonly applied: true; readonly totals: readonly number[] }
+  /** `refusedBy` is the first change whose revision or `max` did not hold. */
+  | { readonly applied: false; readonly refusedBy: Change };
+
+export interface Stored<T> {
+  readonly revision: number;
+  readonly value: T;
+}
+
+export interface Listed<T> extends Stored<T> {
+  readonly position: string;
+}
+
+/** Both bounds are exclusive, and compare byte by byte. */
+export interface Range {
+  readonly above?: string;
+  readonly below?: string;
+  readonly descending?: boolean;
+  readonly limit: number;
+}
+
+/** Delivers ids at least once. It is never the truth: whoever offers an id must be able to offer it again. */
+export interface Queue {
+  /**
+   * Does nothing while the same id is waiting or being delivered.
+   * Among ids that are due, a lower priority (0 to 9, by default 0) goes first, then the one offered first.
+   * @param id Letters, digits, `.`, `_` and `-`.
+   */
+  offer(id: string, options?: { delay?: number; priority?: number }): Promise<void>;
+
+  /**
+   * Hands ids to `deliver`, which must not reject, with up to `concurrency` unresolved at a time.
+   * An id whose process died before `deliver` resolved is delivered again within 8 s.
+   */
+  consume(deliver: (id: string) => Promise<void>, concurrency: number): Consumer;
+}
+
+export interface Consumer {
+  /** Takes no more ids. It does not wait for deliveries under way. */
+  stop(): Promise<void>;
+}
+
+/** Which processes are alive. */
+export interface Presence {
+  /**
+   * Lists this process until the store is closed, or for at most 4 s after the process dies or is frozen.
+   * The lease is renewed off the main thread, so a blocked event loop does not lose it.
+   * A later call with the same id replaces the description.
+   */
+  announce(id: string, description: unknown): Promise<void>;
+
+  list(): Promise<string[]>;
+
+  describe(id: string): Promise<unknown>;
+}

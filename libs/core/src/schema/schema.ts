@@ -1,0 +1,25 @@
+import type { StandardSchemaV1 } from '@standard-schema/spec';
+import type { Issue } from '../errors.js';
+import type { JsonObject } from '../json.js';
+
+export type JsonSchema = JsonObject;
+
+/** The three ways to describe a value: a class-validator class, a Standard Schema such as zod's, or JSON Schema. */
+export type SchemaSource = (new () => object) | StandardSchemaV1 | Readonly<Record<string, unknown>>;
+
+/** The type that a handler receives for a schema. */
+export type Parsed<Source> = Source extends StandardSchemaV1
+  ? StandardSchemaV1.InferOutput<Source>
+  : Source extends new () => infer Instance
+    ? Instance
+    : JsonObject;
+
+export type Checked =
+  { readonly value: unknown; readonly issues?: undefined } | { readonly issues: readonly Issue[] };
+
+export interface Schema {
+  /** What is published: self-contained, with no `$ref` unless it is recursive. */
+  readonly json: JsonSchema;
+  /** Checks a JSON value, which it may alter, and gives what a handler receives. Async only for async rules. */
+  check(value: unknown): Checked | Promise<Checked>;
+}

@@ -1,0 +1,74 @@
+import type { Part } from './content.js';
+import type { Failure } from './errors.js';
+import type { Json, JsonObject } from './json.js';
+import type { ToolResult } from './result.js';
+import type { JsonSchema } from './schema/schema.js';
+
+export const OPEN_STATES = ['awaiting_approval', 'queued', 'running', 'input_required'] as const;
+export const FINAL_STATES = ['completed', 'failed', 'canceled', 'rejected'] as const;
+export const TASK_STATES = [...OPEN_STATES, ...FINAL_STATES] as const;
+
+export type TaskState = (typeof TASK_STATES)[number];
+
+export function isFinal(state: TaskState): boolean {
+  return (FINAL_STATES as readonly TaskState[]).includes(state);
+}
+
+/** Whether the task will stay as it is until a person acts, or for good. */
+export function isSettled(state: TaskState): boolean {
+  return state !== 'queued' && state !== 'running';
+}
+
+export interface Progress {
+  readonly done: number;
+  readonly total?: number;
+  readonly message?: string;
+}
+
+export interface Question {
+  /** A form is for a person or a model to fill in; the other kinds are for an MCP client. */
+  readonly kind: 'form' | 'sampling' | 'roots';
+  readonly message: string;
+  /** What the answer must look like. */
+  readonly schema: JsonSchema;
+  /** The parameters of a sampling request. */
+  readonly request?: JsonObject;
+}
+
+export type Questions = Readonly<Record<string, Question>>;
+
+/** A task as its caller sees it. Times are milliseconds since the epoch. */
+export interface Task {
+  readonly id: string;
+  readonly tool: string;
+  readonly state: TaskState;
+  readonly createdAt: number;
+  /** When it entered its state. */
+  readonly changedAt: number;
+  readonly contextId?: string;
+  readonly progress?: Progress;
+  /** Those still unanswered. */
+  readonly questions?: Questions;
+  /** Left out of listings. */
+  readonly result?: ToolResult;
+  readonly error?: Failure;
+  /** The cursor of the last event that this snapshot includes. */
+  readonly cursor: number;
+}
+
+export type NoticeLevel =
+  'debug' | 'info' | 'notice' | 'warning' | 'error' | 'critical' | 'alert' | 'emergency';
+
+/** What a handler reports while it runs. */
+export type Report =
+  | { readonly type: 'progress'; readonly progress: Progress }
+  | { readonly type: 'output'; readonly parts: readonly Part[] }
+  | { readonly type: 'notice'; readonly level: NoticeLevel; readonly data: Json };
+
+/** One entry of a task's history, as its caller sees it. Cursors rise, with gaps. */
+export type TaskEvent = { readonly cursor: number; readonly at: number } & (
+  | Exclude<Report, { type: 'notice' }>
+  /** The protocol message that made the call, or that answered a question. */
+  | { readonly type: 'message'; readonly message: Json }
+  | ({ readonly type: 'state' } & Pick<Task, 'state' | 'questions' | 'result' | 'error'>)
+);
