@@ -1,0 +1,124 @@
+import type { Change, Commit, Listed, Log, Presence, Queue, Range, Store, Stored } from '#core';
+import { Channels } from './channels.js';
+import type { Driver, Owner, Row } from './driver.js';
+import { decodeText, encodeBound, encodeChanges, encodeSize, encodeText, encodeValue } from './encoding.js';
+import { Health } from './health.js';
+import { Renewals } from './renewals.js';
+
+const LAST_PRIORITY = 9;
+
+/** The store, as far as it is the same on every driver. */
+export class DrivenStore implements Store {
+  private closing?: Promise<void>;
+
+  static async open(log: Log, openDriver: (owner: Owner) => Promise<Driver>): Promise<Store> {
+    const health = new Health(log);
+    const channels = new Channels(log);
+    const renewals = new Renewals();
+    const driver = await openDriver({
+      health,
+      heard: (channel, message) => channels.heard(channel, message),
+      missedMessages: () => channels.missed(),
+      renewed: (at) => renewals.renewed(at),
+    });
+    health.logOutages(true);
+    return new DrivenStore(driver, health, channels, renewals);
+  }
+
+  private constructor(
+    private readonly driver: Driver,
+    private readonly health: Health,
+    private readonly channels: Channels,
+    private readonly renewals: Renewals,
+  ) {}
+
+  async commit(changes: readonly Change[]): Promise<Commit> {
+    const [refused, ...totals] = (await this.driver.commit(encodeChanges(changes))) as [number, ...number[]];
+    this.health.wrote();
+    const refusedBy = refused ? changes[refused - 1] : undefined;
+    return refusedBy ? { applied: false, refusedBy } : { applied: true, totals };
+  }
+
+  async get<T>(key: string): Promise<Stored<T> | undefined> {
+    const [revision, value] = await this.driver.read({ op: 'get', key: encodeText(key) });
+    return value === undefined ? undefined : { revision: Number(revision), value: parse(value) as T };
+  }
+
+  async log<T>(key: string, skip = 0, limit = Infinity): Promise<T[]> {
+    const page = { skip: encodeSize(skip), limit: encodeSize(limit) };
+    return (await this.driver.read({ op: 'log', key: encodeText(key), ...page })).map(parse) as T[];
+  }
+
+  async range<T>(index: string, { above, below, descending, limit }: Range): Promise<Listed<T>[]> {
+    const row = await this.driver.read({
+      op: 'range',
+      index: encodeText(index),
+      above: encodeBound(above),
+      below: encodeBound(below),
+      descending: descending === true,
+      limit: encodeSize(limit),
+    });
+    return Array.from({ length: row.length / 3 }, (_, place) => ({
+      position: String(row[place * 3]),
+      revision: Number(row[place * 3 + 1]),
+      value: parse(row[place * 3 + 2]) as T,
+    }));
+  }
+
+  async count(index: string, above?: string): Promise<number> {
+    const [count] = await this.driver.read({
+      op: 'count',
+      index: encodeText(index),
+      above: encodeBound(above),
+    });
+    return Number(count);
+  }
+
+  subscribe(channel: string, listener: (message?: string) => void): Promise<() => void> {
+    return this.channels.subscribe(this.driver, encodeText(channel), listener);
+  }
+
+  queue(queue: string): Queue {
+    if (!/^[a-z\d-]+$/.test(queue)) {
+      throw new TypeError(`The queue name "${queue}" may hold only lower-case letters, digits and hyphens.`);
+    }
+    return {
+      offer: async (id, { delay = 0, priority = 0 } = {}) => {
+        if (!/^[\w.-]+$/.test(id)) {
+          throw new TypeError(`The id "${encodeText(id)}" may hold only letters, digits, ".", "_" and "-".`);
+        }
+        priority = Math.min(encodeSize(priority), LAST_PRIORITY);
+        await this.driver.offer({ queue, id, delay: encodeSize(delay), priority });
+      },
+      consume: (deliver, concurrency) => this.driver.consume(queue, deliver, concurrency),
+    };
+  }
+
+  readonly presence: Presence = {
+    announce: async (id, description) => {
+      await this.driver.announce(encodeText(id), encodeValue(description));
+    },
+    list: async () => {
+      const ids = await this.driver.read({ op: 'present', lookback: this.renewals.lookback() });
+      return ids.map((id) => decodeText(String(id)));
+    },
+    describe: async (id) => {
+      const lookback = this.renewals.lookback();
+      const [description] = await this.driver.read({ op: 'describe', id: encodeText(id), lookback });
+      return description === undefined ? undefined : parse(description);
+    },
+  };
+
+  async ping(): Promise<void> {
+    await this.commit([]);
+  }
+
+  close(): Promise<void> {
+    this.health.logOutages(false);
+    return (this.closing ??= this.driver.close());
+  }
+}
+
+function parse(json: Row[number] | undefined): unknown {
+  return JSON.parse(json as string);
+}

@@ -1,0 +1,81 @@
+import { toJson, type Change } from '#core';
+import type { Step } from './driver.js';
+
+/** Stands for "no limit", in a form that JSON, Lua and SQLite all keep whole. */
+const MOST = 2 ** 46;
+
+/** Both drivers would damage NUL and lone surrogates, so text is stored as the inside of a JSON string. */
+export function encodeText(text: string): string {
+  return /[^ !#-[\]-~]/.test(text) ? JSON.stringify(text).slice(1, -1) : text;
+}
+
+export function decodeText(text: string): string {
+  return JSON.parse(`"${text}"`) as string;
+}
+
+export function encodeValue(value: unknown): string {
+  return toJson(value) ?? 'null';
+}
+
+/** Positions are printable ASCII, so all that matters of any other character is on which side of them it lies. */
+export function encodeBound(bound: string | undefined): string | undefined {
+  return bound?.replace(/[^ -~]/g, (character) => (character < ' ' ? '\x01' : '\x7f'));
+}
+
+/** A count or a number of milliseconds, as a whole number that is not negative. */
+export function encodeSize(size: number): number {
+  if (Number.isNaN(size)) throw new TypeError('The store was given NaN as a limit, offset or duration.');
+  return Math.min(Math.max(Math.ceil(size), 0), MOST);
+}
+
+/** Refuses here what would otherwise fail halfway through a batch that holds other callers' commits. */
+export function encodeChanges(changes: readonly Change[]): Step[] {
+  const touched = new Set<string>();
+  return changes.map((change) => {
+    const step = encodeChange(change);
+    if (step.op === 'publish') return step;
+    const subject = `${step.op === 'add' ? 'counter' : 'key'} "${step.key}"`;
+    if (touched.has(subject)) throw new TypeError(`A commit changes the ${subject} twice.`);
+    touched.add(subject);
+    return step;
+  });
+}
+
+function encodeChange(change: Change): Step {
+  if ('publish' in change) {
+    return { op: 'publish', channel: encodeText(change.publish), message: encodeText(change.message) };
+  }
+  if ('remove' in change) {
+    return { op: 'remove', key: encodeText(change.remove), revision: whole(change.revision, 'revision') };
+  }
+  const ttl = change.ttl === undefined ? undefined : encodeSize(change.ttl);
+  if ('add' in change) {
+    const max = Number.isFinite(change.max) ? change.max : undefined;
+    return { op: 'add', key: encodeText(change.add), amount: whole(change.amount, 'amount'), max, ttl };
+  }
+  return {
+    op: 'put',
+    key: encodeText(change.put),
+    revision: whole(change.revision, 'revision'),
+    value: encodeValue(change.value),
+    indexes: encodeIndexes(change.indexes),
+    append: change.append?.map(encodeValue) ?? [],
+    ttl,
+  };
+}
+
+function encodeIndexes(indexes: Readonly<Record<string, string>> = {}): string {
+  let lines = '';
+  for (const [index, position] of Object.entries(indexes)) {
+    if (/[^ -~]/.test(position)) {
+      throw new TypeError(`A position in the index "${encodeText(index)}" is not printable ASCII.`);
+    }
+    lines += `${encodeText(index)}\n${position}\n`;
+  }
+  return lines;
+}
+
+function whole(number: number, name: string): number {
+  if (Number.isSafeInteger(number)) return number;
+  throw new TypeError(`The ${name} of a change must be a whole number, not ${number}.`);
+}

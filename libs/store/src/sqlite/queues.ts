@@ -1,0 +1,91 @@
+import type { Offer } from '../driver.js';
+import type { Database } from './database.js';
+import type { Delivery } from './messages.js';
+
+const DELIVERY_LEASE_MS = 5000;
+
+interface Consumer {
+  readonly queue: string;
+  concurrency: number;
+  /** The tickets of the offers that it is working on. */
+  readonly held: Set<number>;
+}
+
+/** An offer is hidden while it is delayed or being delivered, and ready when `hidden_until` is 0. */
+export class Queues {
+  private readonly consumers = new Map<number, Consumer>();
+  private finished: number[] = [];
+  private readonly sql;
+
+  constructor(database: Database) {
+    const TICKETS = 'ticket IN (SELECT value FROM json_each(?))';
+    this.sql = {
+      offer: database.prepare('INSERT OR IGNORE INTO offers VALUES (NULL, ?, ?, ?, ?)'),
+      due: database.prepare<[number]>('SELECT 1 FROM offers WHERE queue = ? AND hidden_until <= ? LIMIT 1'),
+      reveal: database.prepare(
+        'UPDATE offers SET hidden_until = 0 WHERE queue = ? AND hidden_until BETWEEN 1 AND ?',
+      ),
+      ready: database.prepare<[number, string]>(
+        'SELECT ticket, id FROM offers WHERE queue = ? AND hidden_until = 0 ORDER BY priority, ticket LIMIT ?',
+      ),
+      hide: database.prepare(`UPDATE offers SET hidden_until = ? WHERE ${TICKETS}`),
+      remove: database.prepare(`DELETE FROM offers WHERE ${TICKETS}`),
+    };
+  }
+
+  get consuming(): boolean {
+    return this.consumers.size > 0;
+  }
+
+  offer({ queue, id, priority, delay }: Offer, now: number): void {
+    this.sql.offer.run(queue, id, priority, delay > 0 ? now + delay : 0);
+  }
+
+  consume(consumer: number, queue: string, concurrency: number): void {
+    this.consumers.set(consumer, { queue, concurrency, held: new Set() });
+  }
+
+  stop(id: number): void {
+    const consumer = this.consumers.get(id);
+    if (consumer) consumer.concurrency = 0;
+  }
+
+  delivered(consumer: number, ticket: number): void {
+    this.consumers.get(consumer)?.held.delete(ticket);
+    this.finished.push(ticket);
+  }
+
+  /** Whether `take` would find anything, which can be asked without the write lock. */
+  hasDue(now: number): boolean {
+    return [...this.consumers.values()].some(
+      ({ queue, concurrency, held }) => held.size < concurrency && this.sql.due.get(queue, now),
+    );
+  }
+
+  /** Should the transaction fail, these offers are delivered again, which consumers must expect anyway. */
+  removeFinished(): void {
+    if (this.finished.length > 0) this.sql.remove.run(JSON.stringify(this.finished.splice(0)));
+  }
+
+  /** Hides as many offers as the consumers have room for. Pass them to `hold` once that is committed. */
+  take(now: number): Delivery[] {
+    return [...this.consumers].flatMap(([consumer, { queue, concurrency, held }]) => {
+      if (held.size >= concurrency || !this.sql.due.get(queue, now)) return [];
+      this.sql.reveal.run(queue, now);
+      const ready = this.sql.ready.all(queue, concurrency - held.size);
+      this.sql.hide.run(now + DELIVERY_LEASE_MS, JSON.stringify(ready.map(([ticket]) => ticket)));
+      return ready.map(([ticket, id]): Delivery => [consumer, ticket, id]);
+    });
+  }
+
+  hold(deliveries: readonly Delivery[]): void {
+    for (const [consumer, ticket] of deliveries) this.consumers.get(consumer)?.held.add(ticket);
+  }
+
+  renew(now: number): void {
+    for (const [consumer, { concurrency, held }] of this.consumers) {
+      if (held.size > 0) this.sql.hide.run(now + DELIVERY_LEASE_MS, JSON.stringify([...held]));
+      else if (concurrency === 0) this.consumers.delete(consumer);
+    }
+  }
+}

@@ -1,0 +1,151 @@
+import type { Query, Row } from '../driver.js';
+import { monotonic, UPKEEP_MS } from '../timing.js';
+import type { Batch, Control, Delivery, Report, Write } from './messages.js';
+import type { Tables } from './tables.js';
+
+/** How often the file is checked for other processes' messages and offers. */
+const POLL_MS = 15;
+
+/** Bounds how long a group holds the write lock. */
+const GROUP_MS = 50;
+
+/** Decides what the writer thread does next. All writes that are waiting share a transaction, and its fsync. */
+export class Scheduler {
+  private waiting: Batch[] = [];
+  private nextUpkeep = 0;
+  private timer?: NodeJS.Timeout;
+  private immediate?: NodeJS.Immediate;
+  private onIdle?: () => void;
+
+  constructor(
+    private readonly tables: Tables,
+    private readonly send: (reports: Report[]) => void,
+  ) {
+    this.soon();
+  }
+
+  accept(batch: Batch): void {
+    if (batch.to === 'control') {
+      this.attempt([batch], () => {
+        const requests = JSON.parse(batch.requests) as Control[];
+        for (const request of requests) this.tables.control(request);
+        this.send([{ is: 'answer', id: batch.id, rows: requests.map(() => []) }]);
+        return true;
+      });
+    } else {
+      this.waiting.push(batch);
+    }
+    this.soon();
+  }
+
+  /** Serves what is waiting, withdraws this process's presence, and stops. */
+  close(closed: () => void): void {
+    this.onIdle = () => {
+      const giveUp = monotonic() + UPKEEP_MS;
+      const withdraw = () => this.tables.writing(() => this.tables.leases.withdraw());
+      while (!this.attempt([], withdraw) && monotonic() < giveUp);
+      closed();
+    };
+    this.soon();
+  }
+
+  private soon(): void {
+    this.immediate ??= setImmediate(() => this.turn());
+  }
+
+  private turn(): void {
+    clearTimeout(this.timer);
+    this.immediate = undefined;
+    this.dropLate();
+    const due = this.serveReads();
+    const blocked = !this.serveWrites(due);
+    if (this.onIdle && this.waiting.length === 0) {
+      this.onIdle();
+      return;
+    }
+    const polling = this.tables.bus.listening || this.tables.queues.consuming;
+    const pause = Math.min(polling ? POLL_MS : Infinity, this.nextUpkeep - monotonic());
+    this.timer = setTimeout(() => this.soon(), blocked || this.waiting.length > 0 ? 1 : Math.max(pause, 1));
+  }
+
+  private dropLate(): void {
+    const now = monotonic();
+    const late = this.waiting.filter(({ deadline }) => deadline < now);
+    if (late.length > 0)
+      this.fail(late, 'The file stayed locked by another process, or its disk is too slow.');
+  }
+
+  /** Returns whether offers are due for this process's consumers. */
+  private serveReads(): boolean {
+    const batches = this.waiting.filter(({ to }) => to === 'read');
+    // A write is followed by a look at the bus and the queues in any case.
+    if (batches.length === 0 && this.waiting.length > 0) return false;
+    let due = false;
+    this.attempt(batches, () =>
+      this.tables.reading((now) => {
+        const answers = batches.map((batch) =>
+          answer(batch, (query) => this.tables.read(query as Query, now)),
+        );
+        due = this.tables.queues.hasDue(now);
+        this.report(batches, [...this.tables.bus.receive(), ...answers]);
+      }),
+    );
+    return due;
+  }
+
+  /** Returns false if another process has the lock. */
+  private serveWrites(due: boolean): boolean {
+    const batches = this.waiting.filter(({ to }) => to === 'write');
+    const started = monotonic();
+    const upkeep = started >= this.nextUpkeep;
+    if (batches.length === 0 && !due && !upkeep) return true;
+
+    const { bus, leases, queues } = this.tables;
+    const answers: Report[] = [];
+    let deliveries: Delivery[] = [];
+    return this.attempt(batches, () => {
+      const written = this.tables.writing((now) => {
+        for (const batch of batches) {
+          answers.push(answer(batch, (write) => this.tables.write(write as Write, now)));
+          if (monotonic() - started > GROUP_MS) break;
+        }
+        if (upkeep) this.nextUpkeep = started + UPKEEP_MS;
+        if (upkeep && !this.tables.upkeep(now)) this.nextUpkeep = started + POLL_MS;
+        if (!this.onIdle) deliveries = queues.take(now);
+      });
+      if (!written) return false;
+      queues.hold(deliveries);
+      const served = batches.slice(0, answers.length);
+      if (deliveries.length > 0) answers.push({ is: 'deliveries', deliveries });
+      if (upkeep && leases.announced) answers.push({ is: 'renewal', at: started });
+      if (bus.listening) this.attempt([], () => this.tables.reading(() => answers.unshift(...bus.receive())));
+      this.report(served, answers);
+      return true;
+    });
+  }
+
+  /** Fails the batches if `work` throws. Returns false if it is to be tried again. */
+  private attempt(batches: readonly Batch[], work: () => boolean): boolean {
+    try {
+      return work();
+    } catch (error) {
+      this.nextUpkeep = monotonic() + UPKEEP_MS;
+      this.fail(batches, String(error));
+      return true;
+    }
+  }
+
+  private fail(batches: readonly Batch[], reason: string): void {
+    this.report(batches, [{ is: 'failure', ids: batches.map(({ id }) => id), reason }]);
+  }
+
+  private report(served: readonly Batch[], reports: Report[]): void {
+    const done = new Set(served);
+    this.waiting = this.waiting.filter((batch) => !done.has(batch));
+    if (reports.length > 0) this.send(reports);
+  }
+}
+
+function answer({ id, requests }: Batch, serve: (request: unknown) => Row): Report {
+  return { is: 'answer', id, rows: (JSON.parse(requests) as unknown[]).map(serve) };
+}

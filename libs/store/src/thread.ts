@@ -1,0 +1,12 @@
+import { createRequire } from 'node:module';
+import { Worker } from 'node:worker_threads';
+
+/** Starts a built module of this library on a thread. An error there is left to end the process. */
+export function startThread(module: string, workerData: unknown): Worker {
+  return new Worker(createRequire(import.meta.url).resolve(`#threads/${module}`), {
+    workerData,
+    // The application's preloads and loaders would only cost memory here.
+    execArgv: [],
+    resourceLimits: { maxYoungGenerationSizeMb: 6 },
+  });
+}
