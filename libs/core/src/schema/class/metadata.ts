@@ -1,0 +1,112 @@
+import type { TransformFnParams, TypeOptions } from 'class-transformer';
+import type { getMetadataStorage, MetadataStorage } from 'class-validator';
+import { createRequire } from 'node:module';
+import { messageOf, SetupError } from '../../errors.js';
+import { ownFields } from '../field.js';
+import type { JsonSchema } from '../schema.js';
+
+const require = createRequire(import.meta.url);
+
+export type Class = new () => object;
+export type Rule = ReturnType<MetadataStorage['getTargetValidationMetadatas']>[number];
+
+/** All that the decorators and the initializer say about one property. */
+export interface Declaration {
+  /** `Class.property`, for messages. */
+  readonly label: string;
+  readonly key: string;
+  /** The name in JSON, which `@Expose({ name })` may change. */
+  readonly name: string;
+  readonly rules: readonly Rule[];
+  readonly field: JsonSchema;
+  /** What TypeScript recorded, and what `@Type` gave. */
+  readonly designType: unknown;
+  readonly givenType: unknown;
+  readonly discriminator?: TypeOptions;
+  readonly transforms: readonly ((params: Omit<TransformFnParams, 'type'> & { type: number }) => unknown)[];
+  /** The initializer's value in two instances, which differ if it is computed. */
+  readonly initial: readonly [unknown, unknown];
+}
+
+/** class-transformer exports no way to read its decorators. */
+interface TransformerStorage {
+  findTypeMetadata(
+    type: Class,
+    key: string,
+  ): { typeFunction?: () => unknown; options?: TypeOptions } | undefined;
+  findTransformMetadatas(
+    type: Class,
+    key: string,
+    direction: number,
+  ): { transformFn: Declaration['transforms'][number]; options?: { groups?: string[] } }[];
+  findExposeMetadata(type: Class, key: string): { options?: { name?: string } } | undefined;
+  getExcludedProperties(type: Class, direction: number): string[];
+}
+
+export const PLAIN_TO_CLASS = 0;
+
+/** The storage alone: class-validator's entry takes hundreds of milliseconds to load. */
+export function validatorStorage(): MetadataStorage {
+  const module = require('class-validator/cjs/metadata/MetadataStorage.js') as {
+    getMetadataStorage: typeof getMetadataStorage;
+  };
+  return module.getMetadataStorage();
+}
+
+/** A class's decorated properties, those of its ancestors first. */
+export function declarationsOf(type: Class): Declaration[] {
+  const { defaultMetadataStorage: transformer } = require('class-transformer/cjs/storage.js') as {
+    defaultMetadataStorage: TransformerStorage;
+  };
+  const instances = [construct(type), construct(type)] as const;
+  const rules = validatorStorage().getTargetValidationMetadatas(type, '', false, false);
+  const fields = new Map<string, JsonSchema>();
+  for (const prototype of lineageOf(type.prototype as object)) {
+    const own = ownFields(prototype);
+    const ruled = rules
+      .filter((rule) => rule.target === prototype.constructor)
+      .map((rule) => rule.propertyName);
+    for (const key of [...ruled, ...own.keys()]) fields.set(key, { ...fields.get(key), ...own.get(key) });
+  }
+  for (const key of transformer.getExcludedProperties(type, PLAIN_TO_CLASS)) fields.delete(key);
+
+  const reflect = Reflect as { getMetadata?: (name: string, target: unknown, key: string) => unknown };
+  return [...fields].map(([key, field]) => {
+    const typed = transformer.findTypeMetadata(type, key);
+    return {
+      label: `${type.name}.${key}`,
+      key,
+      name: transformer.findExposeMetadata(type, key)?.options?.name ?? key,
+      // Decorators run from the last to the first.
+      rules: rules.filter((rule) => rule.propertyName === key).reverse(),
+      field,
+      designType: reflect.getMetadata?.('design:type', type.prototype, key),
+      givenType: typed?.typeFunction?.(),
+      discriminator: typed?.options?.discriminator && typed.options,
+      transforms: transformer
+        .findTransformMetadatas(type, key, PLAIN_TO_CLASS)
+        .filter(({ options }) => !options?.groups?.length)
+        .map(({ transformFn }) => transformFn),
+      initial: [ownValue(instances[0], key), ownValue(instances[1], key)],
+    };
+  });
+}
+
+function ownValue(instance: object, key: string): unknown {
+  return Object.getOwnPropertyDescriptor(instance, key)?.value;
+}
+
+function construct(type: Class): object {
+  try {
+    return new type();
+  } catch (error) {
+    throw new SetupError(
+      `${type.name || 'The schema'} must be a class that can be constructed with no arguments: ${messageOf(error)}.`,
+      { cause: error },
+    );
+  }
+}
+
+function lineageOf(prototype: object | null): object[] {
+  return prototype ? [...lineageOf(Object.getPrototypeOf(prototype) as object | null), prototype] : [];
+}

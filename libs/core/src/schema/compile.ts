@@ -1,0 +1,24 @@
+import type { StandardSchemaV1 } from '@standard-schema/spec';
+import { SetupError } from '../errors.js';
+import { isObject } from '../json.js';
+import { compileClass } from './class/compile.js';
+import { compileJsonSchema } from './json/compile.js';
+import type { Role } from './json/publish.js';
+import type { Schema, SchemaSource } from './schema.js';
+import { compileStandard } from './standard.js';
+
+export { nestSchema } from './json/references.js';
+
+/** Works out what is published now, and leaves building a validator to the first `check`. */
+export function compileSchema(source: SchemaSource, role: Role): Schema {
+  if (isStandard(source)) return compileStandard(source, role);
+  if (typeof source === 'function') return compileClass(source, role);
+  if (isObject(source)) return compileJsonSchema(source, role);
+  throw new SetupError(
+    'A schema must be a class-validator class, a Standard Schema such as a zod object, or a JSON Schema object.',
+  );
+}
+
+function isStandard(source: unknown): source is StandardSchemaV1 {
+  return '~standard' in Object(source);
+}

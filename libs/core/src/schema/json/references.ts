@@ -1,0 +1,170 @@
+import { SetupError } from '../../errors.js';
+import { isObject } from '../../json.js';
+import type { JsonSchema } from '../schema.js';
+import { eachSchema, keysOf, listOf, mapChildren, someSchema, valueAt } from './walk.js';
+
+/** References to references can double a schema at each level. Past this many subschemas they stay. */
+const MOST_SUBSCHEMAS = 5000;
+
+/** Keywords that mean the same beside a `$ref` as they do merged into its target. */
+const INDEPENDENT =
+  /^(title|description|default|examples|deprecated|readOnly|writeOnly|definitions|\$.*|x-.*)$/;
+
+/** Replaces each `$ref` by its target, unless the target contains itself. Those that stay become pointers. */
+export function inlineReferences(root: JsonSchema): JsonSchema {
+  if (hasScopes(root)) return root;
+
+  const references = new References(root);
+  const affordable = references.inlinedSize(root) <= MOST_SUBSCHEMAS;
+
+  const inline = (node: JsonSchema, copied: boolean, isRoot = false): JsonSchema => {
+    const { $ref, ...rest } = mapChildren(copied ? withoutNames(node) : node, (child) =>
+      inline(child, copied),
+    );
+    if (typeof $ref !== 'string') return rest;
+    const { pointer, target } = references.resolve($ref);
+    if (!isRoot && (!affordable || references.isRecursive(target))) {
+      return { ...(target.type && { type: target.type }), ...rest, $ref: `#${pointer}` };
+    }
+    const body = inline(target, true);
+    if (
+      Object.keys(rest).every((key) => INDEPENDENT.test(key) || (key === 'type' && rest.type === body.type))
+    ) {
+      return { ...body, ...rest };
+    }
+    return { ...(body.type && { type: body.type }), ...rest, allOf: [...listOf(rest.allOf), body] };
+  };
+  return inline(root, false, true);
+}
+
+/** A schema made fit to stand at `pointer`, such as `/properties/result`, inside a larger document. */
+export function nestSchema(schema: JsonSchema, pointer: string): JsonSchema {
+  // An `$id` keeps the references inside working wherever the schema stands.
+  if (hasScopes(schema)) return { $id: `urn:tercet:${encodeURIComponent(pointer)}`, ...schema };
+  const base = `#${pointer.replace(/^#/, '')}`;
+  const rebase = (node: JsonSchema): JsonSchema => {
+    const { $anchor, $id, ...copy } = mapChildren(node, rebase);
+    if (typeof copy.$ref === 'string' && /^#(\/|$)/.test(copy.$ref)) copy.$ref = base + copy.$ref.slice(1);
+    return copy;
+  };
+  const { $schema, ...body } = withoutUnusedDefinitions(schema);
+  return rebase(body);
+}
+
+export function withoutUnusedDefinitions(schema: JsonSchema): JsonSchema {
+  if (hasScopes(schema)) return schema;
+  const { $defs, definitions, ...body } = schema;
+  const used = new Set<JsonSchema>([body]);
+  const names = new Set<string>();
+  for (const part of used) {
+    eachSchema(part, ({ $ref }) => {
+      const [keyword = '', name = ''] = typeof $ref === 'string' ? keysOf(decodeURIComponent($ref)) : [];
+      const definition = valueAt({ $defs, definitions }, [keyword, name]);
+      names.add(name);
+      if (isObject(definition)) used.add(definition);
+    });
+  }
+  const kept = Object.entries({ $defs, definitions }).flatMap(([keyword, all]) => {
+    const entries = Object.entries(isObject(all) ? all : {}).filter(([name]) => names.has(name));
+    return entries.length > 0 ? [[keyword, Object.fromEntries(entries)] as const] : [];
+  });
+  return { ...body, ...Object.fromEntries(kept) };
+}
+
+export function hasReferences(schema: JsonSchema): boolean {
+  return someSchema(schema, (node) => '$ref' in node || '$dynamicRef' in node);
+}
+
+/** The target of a reference that `inlineReferences` left, or the schema itself if it is none. */
+export function dereference(schema: JsonSchema, root: JsonSchema): JsonSchema {
+  if (typeof schema.$ref !== 'string' || !/^#(\/|$)/.test(schema.$ref)) return schema;
+  const target = valueAt(root, keysOf(decodeURIComponent(schema.$ref)));
+  return isObject(target) ? target : schema;
+}
+
+/** These make a reference mean different things in different places, so nothing in such a schema may move. */
+function hasScopes(schema: JsonSchema): boolean {
+  return someSchema(schema, (node, pointer) => '$dynamicRef' in node || (pointer !== '' && isResource(node)));
+}
+
+/** A schema with an `$id` of its own is the base of the references inside it. */
+function isResource({ $id }: JsonSchema): boolean {
+  return typeof $id === 'string' && !$id.startsWith('#');
+}
+
+/** A copy may not repeat the names of its original, and has no use for its definitions. */
+function withoutNames({
+  $id,
+  $anchor,
+  $dynamicAnchor,
+  $schema,
+  $defs,
+  definitions,
+  ...rest
+}: JsonSchema): JsonSchema {
+  return rest;
+}
+
+class References {
+  private readonly anchors = new Map<string, string>();
+  private readonly direct = new Map<JsonSchema, JsonSchema[]>();
+  private readonly recursive = new Map<JsonSchema, boolean>();
+  private readonly sizes = new Map<JsonSchema, number>();
+
+  constructor(private readonly root: JsonSchema) {
+    eachSchema(root, ({ $anchor, $dynamicAnchor, $id }, pointer) => {
+      // Draft-07 writes an anchor as an `$id` that starts with "#".
+      const name =
+        $anchor ?? $dynamicAnchor ?? (typeof $id === 'string' ? /^#(.+)/.exec($id)?.[1] : undefined);
+      if (typeof name === 'string') this.anchors.set(name, encodeURI(pointer));
+    });
+  }
+
+  resolve(reference: string): { pointer: string; target: JsonSchema } {
+    const [document, fragment = ''] = reference.split('#');
+    if (document && document !== this.root.$id) {
+      throw new SetupError(`The $ref "${reference}" leaves the schema. Copy its target into $defs.`);
+    }
+    const pointer = /^(\/|$)/.test(fragment) ? fragment : this.anchors.get(fragment);
+    const target =
+      pointer === undefined ? undefined : valueAt(this.root, keysOf(decodeURIComponent(pointer)));
+    if (pointer !== undefined && isObject(target)) return { pointer, target };
+    if (pointer !== undefined && typeof target === 'boolean')
+      return { pointer, target: target ? {} : { not: {} } };
+    throw new SetupError(
+      `The $ref "${reference}" points at nothing. Correct it, or add its target to $defs.`,
+    );
+  }
+
+  isRecursive(schema: JsonSchema): boolean {
+    return remember(this.recursive, schema, () => {
+      const reached = new Set(this.targetsIn(schema));
+      for (const target of reached) for (const next of this.targetsIn(target)) reached.add(next);
+      return reached.has(schema);
+    });
+  }
+
+  inlinedSize(schema: JsonSchema): number {
+    return remember(this.sizes, schema, () => {
+      let size = 0;
+      eachSchema(schema, () => size++);
+      for (const target of this.targetsIn(schema))
+        size += this.isRecursive(target) ? 0 : this.inlinedSize(target);
+      return size;
+    });
+  }
+
+  private targetsIn(schema: JsonSchema): JsonSchema[] {
+    return remember(this.direct, schema, () => {
+      const targets: JsonSchema[] = [];
+      eachSchema(schema, ({ $ref }) => typeof $ref === 'string' && targets.push(this.resolve($ref).target));
+      return targets;
+    });
+  }
+}
+
+function remember<Value>(known: Map<JsonSchema, Value>, schema: JsonSchema, compute: () => Value): Value {
+  const value = known.get(schema) ?? compute();
+  known.set(schema, value);
+  return value;
+}

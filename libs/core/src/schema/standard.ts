@@ -1,0 +1,110 @@
+import type { StandardJSONSchemaV1, StandardSchemaV1 } from '@standard-schema/spec';
+import { messageOf, SetupError, type Issue } from '../errors.js';
+import { isObject } from '../json.js';
+import { normalize, publish, type Role } from './json/publish.js';
+import { dereference, withoutUnusedDefinitions } from './json/references.js';
+import { admitsType, branchesOf, choicesOf, propertiesOf, valueAt } from './json/walk.js';
+import type { Checked, JsonSchema, Schema } from './schema.js';
+import { IssueList, mismatch, missing, unknownField } from './wording.js';
+
+/** How zod's built-in messages start. A message that the schema's author wrote is passed on as it is. */
+const STOCK_MESSAGE =
+  /^(Invalid (input|option|number|string: must match|discriminator|email address$|UUID$|URL$|ISO )|Too (small|big): )/;
+
+export function compileStandard(source: StandardSchemaV1, role: Role): Schema {
+  const standard = source['~standard'];
+  const schema = withoutUnusedDefinitions(normalize(jsonSchemaOf(standard, role), role));
+  return {
+    json: publish(schema, role),
+    check(value) {
+      const finish = (result: StandardSchemaV1.Result<unknown>): Checked =>
+        result.issues ? { issues: reword(result.issues, value, schema) } : result;
+      const result = standard.validate(value);
+      return 'then' in result ? result.then(finish) : finish(result);
+    },
+  };
+}
+
+function jsonSchemaOf(
+  standard: StandardSchemaV1.Props & Partial<StandardJSONSchemaV1.Props>,
+  role: Role,
+): JsonSchema {
+  if (!standard.jsonSchema) {
+    throw new SetupError(
+      `This ${standard.vendor} schema cannot describe itself as JSON Schema. Use a library with Standard JSON Schema, such as zod 4.2 or later (not zod/mini), or give a JSON Schema.`,
+    );
+  }
+  try {
+    // 2020-12 is every protocol's default, and clients with a draft-07 validator refuse a schema that names it.
+    const { $schema, ...schema } = standard.jsonSchema[role]({ target: 'draft-2020-12' });
+    return schema as JsonSchema;
+  } catch (error) {
+    throw new SetupError(
+      `This ${standard.vendor} schema has no JSON Schema form: ${messageOf(error)}. Use types that JSON has, such as an ISO string for a date.`,
+      { cause: error },
+    );
+  }
+}
+
+/** What zod adds to a standard issue. */
+interface DetailedIssue extends StandardSchemaV1.Issue {
+  readonly code?: string;
+  readonly keys?: readonly string[];
+}
+
+function reword(found: readonly DetailedIssue[], root: unknown, rootSchema: JsonSchema): Issue[] {
+  const issues = new IssueList(root);
+  for (const { path = [], message, code, keys: unknownKeys } of found.slice(0, 1000)) {
+    if (issues.isFull) break;
+    const keys = path.map((step) => (typeof step === 'object' ? step.key : step));
+    const schema = schemaAt(rootSchema, root, keys);
+    const value = valueAt(root, keys);
+    if (code === 'unrecognized_keys' && unknownKeys && schema) {
+      const known = Object.keys(propertiesOf(formOf(schema, value, rootSchema) ?? schema));
+      for (const key of unknownKeys.slice(0, 20)) issues.add([...keys, key], unknownField(key, known));
+    } else if (schema && code && code !== 'custom' && STOCK_MESSAGE.test(message)) {
+      issues.add(keys, value === undefined ? missing(schema) : mismatch(schema, value));
+    } else {
+      issues.add(keys, message.slice(0, 500));
+    }
+  }
+  return issues.toArray();
+}
+
+/** The schema of the value at `keys`, if it can be told and has a type. */
+function schemaAt(
+  rootSchema: JsonSchema,
+  root: unknown,
+  keys: readonly PropertyKey[],
+): JsonSchema | undefined {
+  let schema = rootSchema;
+  for (const [index, key] of keys.entries()) {
+    const form = formOf(schema, valueAt(root, keys.slice(0, index)), rootSchema);
+    const child =
+      typeof key === 'number'
+        ? (valueAt(form, ['prefixItems', key]) ?? form?.items)
+        : (valueAt(form, ['properties', key]) ?? form?.additionalProperties ?? tagOf(schema, key));
+    if (!isObject(child)) return undefined;
+    schema = dereference(child, rootSchema);
+  }
+  return (schema.type ?? schema.anyOf ?? schema.oneOf ?? schema.enum) ? schema : undefined;
+}
+
+/** The one branch of a union that a value's type and tags select. */
+function formOf(schema: JsonSchema, value: unknown, root: JsonSchema): JsonSchema | undefined {
+  const branches = branchesOf(schema).map((branch) => dereference(branch, root));
+  if (branches.length === 0) return schema;
+  const hasTag = ([name, property]: [string, unknown]) =>
+    !isObject(property) || property.const === undefined || property.const === valueAt(value, [name]);
+  const forms = branches.filter(
+    (form) => admitsType(form, value) && Object.entries(propertiesOf(form)).every(hasTag),
+  );
+  return forms.length === 1 ? forms[0] : undefined;
+}
+
+/** The values that select a branch of a union, if `key` is its tag. */
+function tagOf(union: JsonSchema, key: PropertyKey): JsonSchema | undefined {
+  const tags = branchesOf(union).map((branch) => valueAt(branch, ['properties', key]));
+  const choices = tags.filter(isObject).flatMap(choicesOf);
+  return choices.length > 0 ? { enum: choices } : undefined;
+}

@@ -1,0 +1,67 @@
+// Node runs these on a thread of their own: https://nodejs.org/api/module.html#customization-hooks
+import { readFileSync } from 'node:fs';
+import type { LoadHook, ResolveHook } from 'node:module';
+import { fileURLToPath } from 'node:url';
+import { SourceError, transpile } from './transpile.js';
+
+/** Decorators and injection work only if the user's code and Tercet share one copy of these. */
+const SHARED = /^(tercet|@nestjs\/(common|core)|class-validator|class-transformer|reflect-metadata)(\/|$)/;
+/** The user's own copy of these is preferred, and Tercet's is lent if they have none. */
+const LENT = /^(zod|rxjs)(\/|$)/;
+const TYPESCRIPT = /^file:[^?#]*\.m?ts([?#]|$)/;
+
+const LOADER = new URL('./load.js', import.meta.url).href;
+const userFiles = new Set<string>();
+
+export const resolve: ResolveHook = async (specifier, context, next) => {
+  const { parentURL = '' } = context;
+  if (parentURL === LOADER && specifier.startsWith('file:')) userFiles.add(specifier);
+  if (!userFiles.has(parentURL)) return next(specifier, context);
+
+  const own = { specifier, parentURL };
+  const ours = { specifier, parentURL: import.meta.url };
+  const isPath = /^(\.{1,2}(\/|$)|\/|file:)/.test(specifier);
+  const attempts = SHARED.test(specifier) ? [ours] : LENT.test(specifier) ? [own, ours] : [own];
+  if (isPath) attempts.push(...sourcesOf(specifier).map((source) => ({ specifier: source, parentURL })));
+
+  let failure: unknown;
+  for (const attempt of attempts) {
+    try {
+      const resolved = await next(attempt.specifier, { ...context, parentURL: attempt.parentURL });
+      if (isPath || TYPESCRIPT.test(resolved.url)) userFiles.add(resolved.url);
+      return resolved;
+    } catch (error) {
+      failure ??= error;
+    }
+  }
+  throw importFailure(specifier, fileURLToPath(parentURL), isPath, failure as NodeJS.ErrnoException);
+};
+
+export const load: LoadHook = (url, context, next) => {
+  if (!userFiles.has(url) || !TYPESCRIPT.test(url)) return next(url, context);
+  const file = fileURLToPath(url);
+  return { format: 'module', source: transpile(readFileSync(file, 'utf8'), file), shortCircuit: true };
+};
+
+/** The files that TypeScript would take an import to mean. */
+function sourcesOf(specifier: string): string[] {
+  if (/\.m?js$/.test(specifier)) return [specifier.replace(/js$/, 'ts')];
+  return ['.ts', '.js', '/index.ts', '/index.js'].map((ending) => specifier + ending);
+}
+
+function importFailure(
+  specifier: string,
+  file: string,
+  isPath: boolean,
+  cause: NodeJS.ErrnoException,
+): Error {
+  const lines = readFileSync(file, 'utf8').split('\n');
+  const line =
+    lines.findIndex((text) => text.includes(`'${specifier}'`) || text.includes(`"${specifier}"`)) + 1;
+  const advice = isPath ? 'There is no such file.' : 'Install the package beside this file.';
+  const reason = cause.code === 'ERR_MODULE_NOT_FOUND' ? advice : cause.message;
+  // The code is kept for users who catch a failed `import()` of an optional package.
+  return Object.assign(new SourceError(file, line, `cannot import "${specifier}". ${reason}`), {
+    code: cause.code,
+  });
+}
