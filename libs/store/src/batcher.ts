@@ -4,38 +4,43 @@ import type { Row } from './driver.js';
 const MOST_REQUESTS = 128;
 const MOST_CHARACTERS = 1 << 20;
 
-interface Waiter {
-  readonly resolve: (row: Row) => void;
-  readonly reject: (error: unknown) => void;
+interface Batch {
+  readonly requests: string[];
+  readonly waiters: { readonly resolve: (row: Row) => void; readonly reject: (error: unknown) => void }[];
+  characters: number;
 }
 
-/** Sends the requests of one turn of the event loop as one JSON array, and hands each its own answer. */
+/** Sends the requests of one turn of the event loop as JSON arrays, and hands each its own answer. */
 export class Batcher<Request> {
-  private requests: string[] = [];
-  private waiters: Waiter[] = [];
-  private characters = 0;
+  private readonly batches: Batch[] = [];
 
   constructor(private readonly send: (batch: string) => Promise<readonly Row[]>) {}
 
   add(request: Request): Promise<Row> {
     return new Promise((resolve, reject) => {
       const json = JSON.stringify(request);
-      if (this.requests.push(json) === 1) setImmediate(() => this.flush());
-      this.waiters.push({ resolve, reject });
-      this.characters += json.length;
-      if (this.requests.length >= MOST_REQUESTS || this.characters >= MOST_CHARACTERS) this.flush();
+      const batch = this.batchWithRoom();
+      batch.requests.push(json);
+      batch.waiters.push({ resolve, reject });
+      batch.characters += json.length;
     });
   }
 
   flush(): void {
-    const { requests, waiters } = this;
-    if (requests.length === 0) return;
-    this.requests = [];
-    this.waiters = [];
-    this.characters = 0;
-    this.send(`[${requests.join()}]`).then(
-      (rows) => rows.forEach((row, place) => waiters[place]?.resolve(row)),
-      (error: unknown) => waiters.forEach(({ reject }) => reject(error)),
-    );
+    for (const { requests, waiters } of this.batches.splice(0)) {
+      this.send(`[${requests.join()}]`).then(
+        (rows) => rows.forEach((row, place) => waiters[place]?.resolve(row)),
+        (error: unknown) => waiters.forEach(({ reject }) => reject(error)),
+      );
+    }
+  }
+
+  private batchWithRoom(): Batch {
+    const last = this.batches.at(-1);
+    if (!last) setImmediate(() => this.flush());
+    else if (last.requests.length < MOST_REQUESTS && last.characters < MOST_CHARACTERS) return last;
+    const batch = { requests: [], waiters: [], characters: 0 };
+    this.batches.push(batch);
+    return batch;
   }
 }

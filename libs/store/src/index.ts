@@ -11,6 +11,8 @@ export function isStoreUrl(text: string): boolean {
 
 /** Opens the store at a location, loading only the driver that it needs. docs/stores.md lists the forms. */
 export async function openStore(options: StoreOptions): Promise<Store> {
-  const { openDriver } = await import('./sqlite/driver.js');
+  const { openDriver } = await (isStoreUrl(options.location)
+    ? import('./redis/driver.js')
+    : import('./sqlite/driver.js'));
   return DrivenStore.open(options.log, (owner) => openDriver(options, owner));
 }

@@ -1,0 +1,108 @@
+import { isIP } from 'node:net';
+import { Redis, type Command, type RedisOptions } from 'ioredis';
+import type { Address, Target } from './target.js';
+
+const CONNECT_TIMEOUT_MS = 3000;
+
+type Options = Omit<RedisOptions, 'replyMapping'>;
+
+/** A connection that sends the commands of one tick in one write. BullMQ issues a few for every job. */
+class CorkedRedis extends Redis {
+  override sendCommand(command: Command, stream?: Parameters<Redis['sendCommand']>[1]): unknown {
+    const socket = this.stream;
+    if (this.status === 'ready' && socket.writableCorked === 0) {
+      socket.cork();
+      process.nextTick(() => socket.uncork());
+    }
+    return super.sendCommand(command, stream);
+  }
+}
+
+/**
+ * Makes connections to the one server that holds the store's keys. Such a connection never reconnects, queues,
+ * resends or follows a redirection: when it fails, its user asks for another.
+ */
+export class Connector {
+  /** The Cluster nodes that last served the keys. They are asked too, in case those in the URL have gone. */
+  private shard: readonly Address[] = [];
+
+  constructor(private readonly target: Target) {}
+
+  async connect(overrides: Options = {}): Promise<Redis> {
+    const { topology, addresses, sentinel, tls } = this.target;
+    if (topology === 'cluster') return this.open({ ...(await this.locateShard()), ...overrides });
+    if (topology === 'single') return this.open({ ...addresses[0], ...overrides });
+    return this.open({
+      ...sentinel,
+      sentinels: [...addresses],
+      sentinelTLS: tls,
+      enableTLSForSentinelMode: tls !== undefined,
+      sentinelCommandTimeout: CONNECT_TIMEOUT_MS / 3,
+      sentinelRetryStrategy: () => null,
+      failoverDetector: true,
+      ...overrides,
+    });
+  }
+
+  private async locateShard(): Promise<Address | undefined> {
+    const asked = [...this.target.addresses, ...this.shard].map((node) => this.askForShard(node));
+    this.shard = await Promise.any(asked).catch((error: unknown) => {
+      throw (error as AggregateError).errors[0];
+    });
+    return this.shard[0];
+  }
+
+  /** The primary that serves the store's slot, then its replicas. */
+  private async askForShard(node: Address): Promise<Address[]> {
+    const redis = await this.open({ ...node, commandTimeout: CONNECT_TIMEOUT_MS });
+    try {
+      const slot = await redis.cluster('KEYSLOT', this.target.namespace);
+      const range = (await redis.cluster('SLOTS')).find(([first, last]) => first <= slot && slot <= last);
+      if (!range) throw new Error(`no node of the Cluster serves slot ${slot}`);
+      const [, , ...servers] = range;
+      // A node that has met no other does not know its own address.
+      return servers.map(([host, port]) => ({ host: host || node.host, port }));
+    } finally {
+      redis.disconnect();
+    }
+  }
+
+  private async open(options: Options): Promise<Redis> {
+    const { db, username, password, tls } = this.target;
+    // Node sends no server name unless it is told to, and some hosted services route by it.
+    const servername = tls?.servername ?? (options.host && !isIP(options.host) ? options.host : undefined);
+    const redis = new CorkedRedis({
+      db,
+      username,
+      password,
+      tls: tls && { ...tls, servername },
+      protocol: 2,
+      lazyConnect: true,
+      retryStrategy: null,
+      maxRetriesPerRequest: null,
+      enableOfflineQueue: false,
+      connectTimeout: CONNECT_TIMEOUT_MS / 2,
+      disconnectTimeout: 100,
+      maintNotifications: 'disabled',
+      ...options,
+    });
+    let timer: NodeJS.Timeout | undefined;
+    try {
+      await new Promise((resolve, reject) => {
+        timer = setTimeout(
+          reject,
+          CONNECT_TIMEOUT_MS,
+          new Error(`no answer within ${CONNECT_TIMEOUT_MS} ms`),
+        );
+        // The listener stays: once connected, the commands that an error affects report it.
+        redis.on('error', reject).connect().then(resolve, reject);
+      });
+      return redis;
+    } catch (error) {
+      redis.disconnect();
+      throw error;
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+}

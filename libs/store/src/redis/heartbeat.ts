@@ -1,0 +1,35 @@
+// The thread that renews this process's presence, so that a blocked event loop does not look like death.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { parentPort, workerData } from 'node:worker_threads';
+import { monotonic, TIMEOUT_MS, UPKEEP_MS } from '../timing.js';
+import { Connector } from './connection.js';
+import { defineScripts } from './scripts.js';
+import type { Target } from './target.js';
+
+export type Announcement = readonly [id: string, description: string];
+
+const target = workerData as Target;
+const connector = new Connector(target);
+const descriptions = new Map<string, string>();
+
+async function renewUntilFailure(): Promise<void> {
+  const redis = await connector.connect({ commandTimeout: TIMEOUT_MS });
+  try {
+    const run = defineScripts(redis, target.namespace);
+    for (;;) {
+      const started = monotonic();
+      for (const [id, description] of descriptions) {
+        if (!(await run('lease', id))) await run('lease', id, description);
+      }
+      parentPort?.postMessage(started);
+      await sleep(UPKEEP_MS);
+    }
+  } finally {
+    redis.disconnect();
+  }
+}
+
+parentPort?.on('message', ([id, description]: Announcement) => descriptions.set(id, description));
+
+// The main thread meets the same failures, and logs them.
+for (;;) await renewUntilFailure().catch(() => sleep(UPKEEP_MS / 2));
