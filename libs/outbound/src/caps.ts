@@ -1,0 +1,52 @@
+import { LONGEST_TIMER } from '#core';
+import { OutboundError } from './error.js';
+
+/** `Infinity` turns a cap off, as a long-lived stream needs. */
+export interface Caps {
+  /** Milliseconds for the whole exchange, to the last byte of the answer. By default 10 s. */
+  readonly timeout?: number;
+  /** The largest answer, once decompressed. By default 1 MiB. */
+  readonly maxBytes?: number;
+}
+
+const REDIRECTS = new Set([301, 302, 303, 307, 308]);
+
+/** Holds one exchange to its caps and its caller's signal, and calls `stop` when either ends it. */
+export class Watch {
+  /** Set just before the first byte is written to a connection. */
+  sent = false;
+  private received = 0;
+  private readonly maxBytes: number;
+  private readonly timer?: NodeJS.Timeout;
+  private readonly onAbort = () => this.stop(this.signal?.reason as Error);
+
+  constructor(
+    { timeout = 10_000, maxBytes = 2 ** 20 }: Caps,
+    private readonly signal: AbortSignal | null | undefined,
+    private readonly stop: (reason: Error) => void,
+  ) {
+    signal?.throwIfAborted();
+    signal?.addEventListener('abort', this.onAbort);
+    this.maxBytes = maxBytes;
+    if (timeout > LONGEST_TIMER) return;
+    this.timer = setTimeout(() => {
+      stop(new OutboundError('timeout', `The server gave no full answer within ${timeout} ms.`, this.sent));
+    }, timeout).unref();
+  }
+
+  refuseRedirect(status: number): void {
+    if (!REDIRECTS.has(status)) return;
+    throw new OutboundError('redirect', 'The server answered with a redirect, which is not followed.', true);
+  }
+
+  count(chunk: Uint8Array): void {
+    this.received += chunk.byteLength;
+    if (this.received <= this.maxBytes) return;
+    throw new OutboundError('too_large', `The answer is larger than ${this.maxBytes} bytes.`, true);
+  }
+
+  end(): void {
+    clearTimeout(this.timer);
+    this.signal?.removeEventListener('abort', this.onAbort);
+  }
+}

@@ -1,0 +1,28 @@
+export type OutboundReason = 'refused' | 'unreachable' | 'interrupted' | 'timeout' | 'too_large' | 'redirect';
+
+/** A failed exchange. Its message names no URL or address, so a caller may read it; `cause` is for the log. */
+export class OutboundError extends Error {
+  override name = 'OutboundError';
+
+  constructor(
+    readonly reason: OutboundReason,
+    message: string,
+    /** False only when the request certainly never left, so that the other side cannot have acted on it. */
+    readonly sent: boolean,
+    options?: ErrorOptions,
+  ) {
+    super(message, options);
+  }
+}
+
+export function toOutboundError(cause: unknown, sent: boolean): OutboundError {
+  if (cause instanceof OutboundError) {
+    // Behind a followed redirect, a connection that fails is not the first that was made.
+    return cause.sent === sent ? cause : new OutboundError(cause.reason, cause.message, sent, { cause });
+  }
+  return sent
+    ? new OutboundError('interrupted', 'The exchange broke off before the answer was complete.', true, {
+        cause,
+      })
+    : new OutboundError('unreachable', 'The server could not be reached.', false, { cause });
+}

@@ -1,0 +1,63 @@
+import type { IncomingHttpHeaders } from 'node:http';
+import type { Dispatcher } from 'undici';
+import { Watch, type Caps } from './caps.js';
+import { toOutboundError } from './error.js';
+
+export interface RequestOptions extends Caps {
+  readonly method?: string;
+  readonly headers?: Record<string, string>;
+  readonly body?: string | Uint8Array;
+  readonly signal?: AbortSignal;
+}
+
+export interface Reply {
+  readonly status: number;
+  /** Names are in lower case. */
+  readonly headers: IncomingHttpHeaders;
+  readonly body: Buffer;
+}
+
+/** One buffered exchange, with no web streams, and no compression asked for or undone. */
+export function cappedRequest(agent: Dispatcher, url: URL, options: RequestOptions): Promise<Reply> {
+  const { method = 'GET', headers, body, signal } = options;
+  return new Promise((resolve, reject) => {
+    const chunks: Buffer[] = [];
+    let head: Omit<Reply, 'body'>;
+    let exchange: Dispatcher.DispatchController | undefined;
+    let stopped: Error | undefined;
+
+    const watch = new Watch(options, signal, (reason) => {
+      stopped = reason;
+      watch.end();
+      reject(reason);
+      exchange?.abort(reason);
+    });
+
+    agent.dispatch(
+      { origin: url.origin, path: url.pathname + url.search, method, headers, body },
+      {
+        onRequestStart(controller) {
+          exchange = controller;
+          if (stopped) controller.abort(stopped);
+          else watch.sent = true;
+        },
+        onResponseStart(_controller, status, headers) {
+          watch.refuseRedirect(status);
+          head = { status, headers };
+        },
+        onResponseData(_controller, chunk) {
+          watch.count(chunk);
+          chunks.push(chunk);
+        },
+        onResponseEnd() {
+          watch.end();
+          resolve({ ...head, body: Buffer.concat(chunks) });
+        },
+        onResponseError(_controller, error) {
+          watch.end();
+          reject(toOutboundError(error, watch.sent));
+        },
+      },
+    );
+  });
+}
