@@ -3,6 +3,7 @@ import { Redis, type Command, type RedisOptions } from 'ioredis';
 import type { Address, Target } from './target.js';
 
 const CONNECT_TIMEOUT_MS = 3000;
+const LEARNED_NODES = 6;
 
 type Options = Omit<RedisOptions, 'replyMapping'>;
 
@@ -23,14 +24,14 @@ class CorkedRedis extends Redis {
  * resends or follows a redirection: when it fails, its user asks for another.
  */
 export class Connector {
-  /** The Cluster nodes that last served the keys. They are asked too, in case those in the URL have gone. */
-  private shard: readonly Address[] = [];
+  /** Some Cluster nodes from the last answer. They are asked too, in case those in the URL have gone. */
+  private learned: readonly Address[] = [];
 
   constructor(private readonly target: Target) {}
 
   async connect(overrides: Options = {}): Promise<Redis> {
     const { topology, addresses, sentinel, tls } = this.target;
-    if (topology === 'cluster') return this.open({ ...(await this.locateShard()), ...overrides });
+    if (topology === 'cluster') return this.open({ ...(await this.locatePrimary()), ...overrides });
     if (topology === 'single') return this.open({ ...addresses[0], ...overrides });
     return this.open({
       ...sentinel,
@@ -44,22 +45,31 @@ export class Connector {
     });
   }
 
-  private async locateShard(): Promise<Address | undefined> {
-    const asked = [...this.target.addresses, ...this.shard].map((node) => this.askForShard(node));
-    this.shard = await Promise.any(asked).catch((error: unknown) => {
+  private async locatePrimary(): Promise<Address | undefined> {
+    const asked = [...this.target.addresses, ...this.learned].map((node) => this.askForNodes(node));
+    const nodes = await Promise.any(asked).catch((error: unknown) => {
       throw (error as AggregateError).errors[0];
     });
-    return this.shard[0];
+    this.learned = [...new Map(nodes.map((node) => [`${node.host}:${node.port}`, node])).values()].slice(
+      0,
+      LEARNED_NODES,
+    );
+    return nodes[0];
   }
 
-  /** The primary that serves the store's slot, then its replicas. */
-  private async askForShard(node: Address): Promise<Address[]> {
+  /** The Cluster's nodes, starting with the primary that serves the store's slot. */
+  private async askForNodes(node: Address): Promise<Address[]> {
     const redis = await this.open({ ...node, commandTimeout: CONNECT_TIMEOUT_MS });
     try {
-      const slot = await redis.cluster('KEYSLOT', this.target.namespace);
-      const range = (await redis.cluster('SLOTS')).find(([first, last]) => first <= slot && slot <= last);
-      if (!range) throw new Error(`no node of the Cluster serves slot ${slot}`);
-      const [, , ...servers] = range;
+      const [slot, ranges, info] = await Promise.all([
+        redis.cluster('KEYSLOT', this.target.namespace),
+        redis.cluster('SLOTS'),
+        redis.cluster('INFO'),
+      ]);
+      const ours = ranges.find(([first, last]) => first <= slot && slot <= last);
+      // A node that is cut off from the others would go on naming a primary that they have replaced.
+      if (!ours || !info.includes('cluster_state:ok')) throw new Error('the Cluster is down');
+      const servers = [ours, ...ranges].flatMap(([, , ...servers]) => servers);
       // A node that has met no other does not know its own address.
       return servers.map(([host, port]) => ({ host: host || node.host, port }));
     } finally {
