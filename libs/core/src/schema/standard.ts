@@ -3,7 +3,16 @@ import { messageOf, SetupError, type Issue } from '../errors.js';
 import { isObject } from '../json.js';
 import { normalize, publish, type Role } from './json/publish.js';
 import { dereference, withoutUnusedDefinitions } from './json/references.js';
-import { admitsType, branchesOf, choicesOf, propertiesOf, valueAt } from './json/walk.js';
+import { MOST_VALUES_EXPLAINED, Validator } from './json/validator.js';
+import {
+  admitsType,
+  branchesOf,
+  choicesOf,
+  fitsIn,
+  mapChildren,
+  propertiesOf,
+  valueAt,
+} from './json/walk.js';
 import type { Checked, JsonSchema, Schema } from './schema.js';
 import { IssueList, mismatch, missing, unknownField } from './wording.js';
 
@@ -14,15 +23,25 @@ const STOCK_MESSAGE =
 export function compileStandard(source: StandardSchemaV1, role: Role): Schema {
   const standard = source['~standard'];
   const schema = withoutUnusedDefinitions(normalize(jsonSchemaOf(standard, role), role));
+  const gate = new Validator(withoutFormats(schema));
   return {
     json: publish(schema, role),
     check(value) {
+      // A library reports every issue, which for two million bad items takes zod ten seconds and a gigabyte.
+      const issues = role === 'input' && !fitsIn(value, MOST_VALUES_EXPLAINED) && gate.issuesIn(value);
+      if (issues) return { issues };
+
       const finish = (result: StandardSchemaV1.Result<unknown>): Checked =>
         result.issues ? { issues: reword(result.issues, value, schema) } : result;
       const result = standard.validate(value);
       return 'then' in result ? result.then(finish) : finish(result);
     },
   };
+}
+
+/** No two libraries agree on what an email address or a URL is. */
+function withoutFormats({ format, ...schema }: JsonSchema): JsonSchema {
+  return mapChildren(schema, withoutFormats);
 }
 
 function jsonSchemaOf(

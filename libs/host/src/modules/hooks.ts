@@ -1,8 +1,9 @@
 // Node runs these on a thread of their own: https://nodejs.org/api/module.html#customization-hooks
 import { readFileSync } from 'node:fs';
-import type { LoadHook, ResolveHook } from 'node:module';
+import type { InitializeHook, LoadHook, ResolveHook } from 'node:module';
 import { fileURLToPath } from 'node:url';
-import { SourceError, transpile } from './transpile.js';
+import { at, SourceError } from './source-error.js';
+import { transpileFile } from './transpiler.js';
 
 /** Decorators and injection work only if the user's code and Tercet share one copy of these. */
 const SHARED = /^(tercet|@nestjs\/(common|core)|class-validator|class-transformer|reflect-metadata)(\/|$)/;
@@ -12,6 +13,12 @@ const TYPESCRIPT = /^file:[^?#]*\.m?ts([?#]|$)/;
 
 const LOADER = new URL('./load.js', import.meta.url).href;
 const userFiles = new Set<string>();
+
+let keepsAllSourceMaps = false;
+
+export const initialize: InitializeHook<boolean> = (wereSourceMapsOn) => {
+  keepsAllSourceMaps = wereSourceMapsOn;
+};
 
 export const resolve: ResolveHook = async (specifier, context, next) => {
   const { parentURL = '' } = context;
@@ -37,10 +44,18 @@ export const resolve: ResolveHook = async (specifier, context, next) => {
   throw importFailure(specifier, fileURLToPath(parentURL), isPath, failure as NodeJS.ErrnoException);
 };
 
-export const load: LoadHook = (url, context, next) => {
-  if (!userFiles.has(url) || !TYPESCRIPT.test(url)) return next(url, context);
-  const file = fileURLToPath(url);
-  return { format: 'module', source: transpile(readFileSync(file, 'utf8'), file), shortCircuit: true };
+export const load: LoadHook = async (url, context, next) => {
+  if (userFiles.has(url) && TYPESCRIPT.test(url)) {
+    return { format: 'module', source: await transpileFile(fileURLToPath(url)), shortCircuit: true };
+  }
+  const loaded = await next(url, context);
+  if (keepsAllSourceMaps || userFiles.has(url) || !Buffer.isBuffer(loaded.source)) return loaded;
+  // Source maps were switched on for the user's files. Node would also hold every library's in memory.
+  const link = /\n\/\/# sourceMappingURL=\S+\s*$/;
+  return {
+    ...loaded,
+    source: loaded.format === 'module' ? loaded.source.toString().replace(link, '') : loaded.source,
+  };
 };
 
 /** The files that TypeScript would take an import to mean. */
@@ -61,7 +76,7 @@ function importFailure(
   const advice = isPath ? 'There is no such file.' : 'Install the package beside this file.';
   const reason = cause.code === 'ERR_MODULE_NOT_FOUND' ? advice : cause.message;
   // The code is kept for users who catch a failed `import()` of an optional package.
-  return Object.assign(new SourceError(file, line, `cannot import "${specifier}". ${reason}`), {
+  return Object.assign(new SourceError(`${at(file, line)}: cannot import "${specifier}". ${reason}`), {
     code: cause.code,
   });
 }

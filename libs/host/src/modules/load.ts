@@ -1,7 +1,8 @@
 import { messageOf, SetupError } from '#core';
-import { readFileSync, realpathSync, statSync } from 'node:fs';
+import { realpathSync, statSync } from 'node:fs';
 import nodeModule from 'node:module';
 import { fileURLToPath, pathToFileURL } from 'node:url';
+import { transpileFile } from './transpiler.js';
 
 let registered = false;
 
@@ -12,8 +13,8 @@ export async function importUserFile(absolutePath: string): Promise<Record<strin
   }
   if (!registered) {
     registered = true;
+    nodeModule.register('./hooks.js', import.meta.url, { data: process.sourceMapsEnabled });
     process.setSourceMapsEnabled(true);
-    nodeModule.register('./hooks.js', import.meta.url);
   }
   // Decorators record a property's type only if this is loaded first.
   await import('reflect-metadata');
@@ -27,14 +28,14 @@ export async function importUserFile(absolutePath: string): Promise<Record<strin
 
 async function describeFailure(error: unknown, file: string): Promise<string> {
   const message = messageOf(error).replace(/\s*\n[^]*/, '');
-  // The hooks' errors name their place. They cross a thread, which keeps the name and loses the class.
+
   if ((error as Partial<Error> | null)?.name === 'SourceError') return message;
   const place = placeOf(error);
   if (!place && error instanceof SyntaxError) {
     // Node does not say where a syntax error is in a JavaScript module.
-    const { transpile } = await import('./transpile.js');
+
     try {
-      transpile(readFileSync(file, 'utf8'), file);
+      await transpileFile(file);
     } catch (located) {
       return messageOf(located);
     }

@@ -1,17 +1,6 @@
-import type * as Swc from '@swc/core';
-import { createRequire } from 'node:module';
+import { transformSync } from '@swc/core';
 import { stripVTControlCharacters } from 'node:util';
-
-const require = createRequire(import.meta.url);
-
-/** A mistake at a known place in a user's file. */
-export class SourceError extends Error {
-  override name = 'SourceError';
-
-  constructor(file: string, line: number, problem: string) {
-    super(`${file}${line > 0 ? `:${line}` : ''}: ${problem}`);
-  }
-}
+import { at, SourceError } from './source-error.js';
 
 const NAMED_IMPORT = /^import ((?:[\w$]+, )?)\{ (.*) \} from (["'].*["']);$/gm;
 const METADATA_TYPE = /typeof ([\w$]+) === "undefined" \? Object : \1(?![\w$])/g;
@@ -25,7 +14,7 @@ export function transpile(source: string, file: string): string {
 
 function runSwc(source: string, file: string, decoratorMetadata: boolean): string {
   try {
-    return (require('@swc/core') as typeof Swc).transformSync(source, {
+    return transformSync(source, {
       filename: file,
       swcrc: false,
       configFile: false,
@@ -42,7 +31,8 @@ function runSwc(source: string, file: string, decoratorMetadata: boolean): strin
   } catch (error) {
     const report = stripVTControlCharacters(error instanceof Error ? error.message : String(error));
     const problem = /^\s*[x×] (.+)/m.exec(report)?.[1] ?? report.trim();
-    throw new SourceError(file, Number(/\[.*:(\d+):\d+\]/.exec(report)?.[1] ?? 0), problem);
+    const line = Number(/\[.*:(\d+):\d+\]/.exec(report)?.[1] ?? 0);
+    throw new SourceError(`${at(file, line)}: ${problem}`);
   }
 }
 

@@ -1,0 +1,50 @@
+import { fork, type ChildProcess } from 'node:child_process';
+import { once } from 'node:events';
+import { SourceError } from './source-error.js';
+import type { Transpiled } from './transpiler-process.js';
+
+const IDLE_MS = 500;
+
+let child: ChildProcess | undefined;
+let idle: NodeJS.Timeout | undefined;
+let queue: Promise<unknown> = Promise.resolve();
+
+/**
+ * Turns a file into JavaScript in a process that ends once it is idle. swc is a native library of tens of
+ * megabytes, which could never be unloaded from the server.
+ */
+export function transpileFile(file: string): Promise<string> {
+  const code = queue.then(() => ask(file));
+  queue = code.catch(() => undefined);
+  return code;
+}
+
+async function ask(file: string): Promise<string> {
+  clearTimeout(idle);
+  if (!child?.connected) {
+    // The server's own flags, such as --inspect or a tracing agent, are not meant for this process.
+    child = fork(new URL('./transpiler-process.js', import.meta.url), {
+      execArgv: [],
+      env: { ...process.env, NODE_OPTIONS: '' },
+      stdio: ['ignore', 'ignore', 'inherit', 'ipc'],
+    });
+  }
+  const asked = child;
+  const answered = new AbortController();
+  const died = once(asked, 'exit', answered).then(() => {
+    throw new SourceError(
+      `${file}: the TypeScript compiler stopped. Check that @swc/core is installed for this platform.`,
+    );
+  });
+  try {
+    asked.send(file);
+    const [answer] = (await Promise.race([once(asked, 'message', answered), died])) as [Transpiled];
+    if ('problem' in answer) throw new SourceError(answer.problem);
+    return answer.code;
+  } finally {
+    answered.abort();
+    idle = setTimeout(() => {
+      if (asked.connected) asked.disconnect();
+    }, IDLE_MS);
+  }
+}
