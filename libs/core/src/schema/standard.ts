@@ -69,11 +69,28 @@ function jsonSchemaOf(
 interface DetailedIssue extends StandardSchemaV1.Issue {
   readonly code?: string;
   readonly keys?: readonly string[];
+  /** For a union, the issues of each branch. */
+  readonly errors?: readonly (readonly DetailedIssue[])[];
+}
+
+/** A union's issue gives way to those of the closest branch, if any is of the right kind. */
+function withUnionResolved(issue: DetailedIssue): readonly DetailedIssue[] {
+  const isWrongKind = ({ code, path }: DetailedIssue) =>
+    !path?.length && (code === 'invalid_type' || code === 'invalid_value');
+  const branches =
+    issue.code === 'invalid_union' && STOCK_MESSAGE.test(issue.message) ? (issue.errors ?? []) : [];
+  const [closest] = branches.filter((found) => !found.some(isWrongKind)).sort((a, b) => a.length - b.length);
+  if (!closest?.length) return [issue];
+  return closest.flatMap((inner) =>
+    withUnionResolved({ ...inner, path: [...(issue.path ?? []), ...(inner.path ?? [])] }),
+  );
 }
 
 function reword(found: readonly DetailedIssue[], root: unknown, rootSchema: JsonSchema): Issue[] {
   const issues = new IssueList(root);
-  for (const { path = [], message, code, keys: unknownKeys } of found.slice(0, 1000)) {
+  for (const { path = [], message, code, keys: unknownKeys } of found
+    .slice(0, 1000)
+    .flatMap(withUnionResolved)) {
     if (issues.isFull) break;
     const keys = path.map((step) => (typeof step === 'object' ? step.key : step));
     const schema = schemaAt(rootSchema, root, keys);
@@ -81,7 +98,7 @@ function reword(found: readonly DetailedIssue[], root: unknown, rootSchema: Json
     if (code === 'unrecognized_keys' && unknownKeys && schema) {
       const known = Object.keys(propertiesOf(formOf(schema, value, rootSchema) ?? schema));
       for (const key of unknownKeys.slice(0, 20)) issues.add([...keys, key], unknownField(key, known));
-    } else if (schema && code && code !== 'custom' && STOCK_MESSAGE.test(message)) {
+    } else if (schema && !schema.allOf && code && code !== 'custom' && STOCK_MESSAGE.test(message)) {
       issues.add(keys, value === undefined ? missing(schema) : mismatch(schema, value));
     } else {
       issues.add(keys, message.slice(0, 500));

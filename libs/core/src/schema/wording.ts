@@ -28,7 +28,9 @@ export class IssueList {
 
   private pathOf(keys: readonly PropertyKey[]): string {
     const steps = keys.map(String).map((key, index) => {
-      if (/^\d+$/.test(key) && Array.isArray(valueAt(this.root, keys.slice(0, index)))) return `[${key}]`;
+      const isIndex =
+        typeof keys[index] === 'number' || Array.isArray(valueAt(this.root, keys.slice(0, index)));
+      if (isIndex && /^\d+$/.test(key)) return `[${key}]`;
       if (!/^[\p{L}_$][\p{L}\d_$-]{0,63}$/u.test(key)) return `[${quote(key)}]`;
       return index === 0 ? key : `.${key}`;
     });
@@ -75,16 +77,10 @@ function impliedTypes(schema: JsonSchema): string[] {
 
 function phrase(type: Json, schema: JsonSchema): string {
   const words = (...parts: (string | false)[]) => parts.filter(Boolean).join(' ');
-  const { format, pattern, multipleOf, items } = schema;
+  const { multipleOf, items } = schema;
   switch (type) {
     case 'string':
-      return words(
-        'a string',
-        sized(schema.minLength, schema.maxLength, 'character'),
-        typeof format === 'string'
-          ? `in ${format} format`
-          : typeof pattern === 'string' && `matching /${pattern}/`,
-      );
+      return words('a string', sized(schema.minLength, schema.maxLength, 'character'), formOf(schema));
     case 'integer':
     case 'number':
       return words(
@@ -104,6 +100,13 @@ function phrase(type: Json, schema: JsonSchema): string {
     default:
       return 'null';
   }
+}
+
+/** A format's name says more than the long pattern that zod publishes beside it. */
+function formOf({ format, pattern }: JsonSchema): string {
+  if (typeof pattern === 'string' && (format === undefined || pattern.length < 40))
+    return `matching /${pattern}/`;
+  return typeof format === 'string' ? `in ${format} format` : '';
 }
 
 function bounds(schema: JsonSchema): string {

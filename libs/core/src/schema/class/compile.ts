@@ -5,8 +5,9 @@ import { Validator } from '../json/validator.js';
 import { listOf, propertiesOf } from '../json/walk.js';
 import type { JsonSchema, Schema } from '../schema.js';
 import { Builder } from './builder.js';
+import type { Views } from './draft.js';
 import { declarationsOf, type Class, type Declaration } from './metadata.js';
-import { describeProperty, type Property, type Views } from './property.js';
+import { describeProperty, type Property } from './property.js';
 
 export function compileClass(type: Class, role: Role): Schema {
   const classes = new Classes(type, role);

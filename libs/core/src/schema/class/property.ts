@@ -1,19 +1,12 @@
 import { isDeepStrictEqual } from 'node:util';
 import { SetupError } from '../../errors.js';
-import { toJson, type Json } from '../../json.js';
-import { TESTS } from '../json/explain.js';
+import { isObject, toJson, type Json } from '../../json.js';
 import type { Role } from '../json/publish.js';
-import type { Test } from '../json/validator.js';
-import { commonType, listOf } from '../json/walk.js';
+import { listOf } from '../json/walk.js';
 import type { JsonSchema } from '../schema.js';
+import { Draft, type Views } from './draft.js';
 import type { Class, Declaration, Rule } from './metadata.js';
-import { limitFor, runnerOf, statementOf, type Verdict } from './rules.js';
-
-/** A schema twice: as callers are shown it, and as Ajv runs it. They differ where a keyword is only roughly right. */
-export interface Views {
-  readonly published: JsonSchema;
-  readonly enforced: JsonSchema;
-}
+import { statementOf } from './rules.js';
 
 export interface Property extends Views {
   readonly declaration: Declaration;
@@ -32,6 +25,8 @@ const ANNOTATIONS = ['title', 'description', 'default', 'examples', 'deprecated'
 
 const nameOf = (type: unknown) => (typeof type === 'function' ? type.name : '');
 export const isCondition = (rule: Rule) => rule.type === 'conditionalValidation';
+const isNested = (rule: Rule) => rule.type === 'nestedValidation';
+const takesAnything = (rule: Rule) => rule.type === 'whitelistValidation';
 const isOptional = (rule: Rule) => rule.name === 'isOptional';
 
 /** Works out one property's schema. `refer` gives the schema of a nested class. */
@@ -46,17 +41,12 @@ export function describeProperty(
     nameOf(designType) === 'Array' ||
     Array.isArray(initial[0]) ||
     rules.some((rule) => (rule.each && !isCondition(rule)) || statementOf(rule)?.keywords.type === 'array');
-  const declared = checks.some((rule) => rule.name === 'isDate')
-    ? Date
-    : (givenType ?? (isList ? undefined : designType));
-  const isShape = nameOf(declared) !== '' && !NOT_A_SHAPE.test(nameOf(declared));
-  const becomes = isShape ? (declared as Class) : undefined;
-
+  const becomes = classOf(declaration, isList);
   const isTransformed = role === 'input' && declaration.transforms.length > 0;
   const isConditional = rules.some((rule) => isCondition(rule) && !isOptional(rule));
   const sample: unknown = isList ? undefined : initial[0];
   const guess =
-    PRIMITIVES[nameOf(declared)] ??
+    PRIMITIVES[nameOf(givenType ?? designType)] ??
     (typeof sample === 'object' ? undefined : PRIMITIVES[nameOf(sample?.constructor)]);
   const item = new Draft(
     becomes && nameOf(becomes) === 'Date'
@@ -78,10 +68,24 @@ export function describeProperty(
     if (!(rule.each ? item : whole).add(rule, isLate, becomes !== undefined)) lateRules.push(rule);
   }
 
-  const takesAnything = rules.some((rule) => rule.type === 'whitelistValidation');
   const isStated = ['type', 'enum', 'const', 'anyOf', 'oneOf', 'allOf'].some((keyword) => keyword in field);
-  if (!item.isKnown && !takesAnything && !(isList ? 'items' in field || isOpenList(rules) : isStated)) {
+  if (
+    !item.isKnown &&
+    !rules.some(takesAnything) &&
+    !(isList ? 'items' in field || isOpenList(rules) : isStated)
+  ) {
     throw unknownType(declaration, isList);
+  }
+
+  if (['Set', 'Map'].includes(nameOf(designType)) && !isTransformed) {
+    throw new SetupError(
+      `${declaration.label}: JSON has no ${nameOf(designType)}. Declare an array or an object.`,
+    );
+  }
+  if (isTransformed && isStated && rules.some(isNested)) {
+    throw new SetupError(
+      `${declaration.label}: a nested class is checked as it arrives, so it cannot arrive as another type. Remove the type from @Field.`,
+    );
   }
 
   const mayBeNull = role === 'output' && rules.some(isOptional);
@@ -89,12 +93,15 @@ export function describeProperty(
     // `@Transform` comes before the rules, as in Nest, so they say nothing certain about what arrives.
     const describesResult =
       isTransformed && (isStated || (name === 'enforced' && checks.length > 0 && !becomes));
-    const derived = describesResult ? {} : { ...whole[name], ...(isList && { items: item[name] }) };
-    const schema = { ...derived, ...defaultOf(initial), ...field };
+    const items = { ...item[name], ...(isObject(field.items) && field.items) };
+    const schema = describesResult
+      ? { ...field }
+      : { ...whole[name], ...defaultOf(initial), ...field, ...(isList && { items }) };
     return mayBeNull || listOf(field.type).includes('null') ? orNull(schema) : schema;
   };
   const hasDefault = initial[0] !== undefined || field.default !== undefined;
-  const required = !hasDefault && !rules.some(isCondition) && !(takesAnything && checks.length === 0);
+  const required =
+    !hasDefault && !rules.some(isCondition) && !(rules.some(takesAnything) && checks.length === 0);
   return {
     declaration,
     published: view('published'),
@@ -106,70 +113,23 @@ export function describeProperty(
   };
 }
 
-/** The schema of one value, built up rule by rule. */
-class Draft implements Views {
-  readonly published: JsonSchema;
-  readonly enforced: JsonSchema;
-  private readonly tests: Test[] = [];
-
-  constructor(base: JsonSchema | undefined, rules: readonly Rule[], guess?: string) {
-    const stated = rules.map((rule) => statementOf(rule)?.keywords ?? {});
-    const types = stated
-      .map((keywords) => keywords.type ?? commonType(listOf(keywords.enum)))
-      .filter(Boolean);
-    const isMixed = stated.some((keywords) => keywords.enum);
-    const type = types.includes('integer') ? 'integer' : (types[0] ?? (isMixed ? undefined : guess));
-    this.published = { ...(base ?? (type ? { type } : {})) };
-    this.enforced = { ...this.published };
-  }
-
-  get isKnown(): boolean {
-    return Object.keys(this.published).length > 0;
-  }
-
-  /** Returns false if the rule is left to run on the instance. */
-  add(rule: Rule, isLate: boolean, isConverted: boolean): boolean {
-    const statement = statementOf(rule, this.published.type);
-    if (!statement) return false;
-    const { type, ...keywords } = statement.keywords;
-    const isFree = Object.keys(keywords).every((keyword) => !(keyword in this.published));
-    const isOfType =
-      !type || type === this.published.type || (type === 'number' && this.published.type === 'integer');
-    for (const view of [this.published, this.enforced]) Object.assign(view, { ...limitFor(rule), ...view });
-    Object.assign(
-      this.published,
-      { ...keywords, ...this.published },
-      rule.name === 'arrayMaxSize' && keywords,
-    );
-
-    const isExact = statement.exact && isOfType && (isFree || rule.name === 'arrayMaxSize');
-    if (isLate || (isConverted && !isExact)) return false;
-    // class-validator's own `@ArrayUnique` is too slow to run for the sake of its message.
-    if (isExact && (!rule.message || rule.name === 'arrayUnique')) Object.assign(this.enforced, keywords);
-    else Object.assign(this.enforced, { [TESTS]: (this.tests.push(testOf(rule)), this.tests) });
-    return true;
-  }
-}
-
-function testOf(rule: Rule): Test {
-  const run = runnerOf(rule);
-  return (value, parent) => {
-    try {
-      return value === null && rule.name !== 'isDefined' && rule.name !== 'isNotEmpty'
-        ? undefined
-        : (run(value, parent as object) as Verdict);
-    } catch {
-      // Some of validator.js throws on odd text, such as `isEmail` on half a surrogate pair.
-      return `fails the rule ${rule.name ?? rule.type}`;
-    }
-  };
+/** The class that a value, or each item of a list, is made into: a nested one, or `Date`. */
+function classOf(
+  { rules, givenType, designType, discriminator }: Declaration,
+  isList: boolean,
+): Class | undefined {
+  if (discriminator) return givenType as Class;
+  if (rules.some((rule) => rule.name === 'isDate')) return Date;
+  // The rules outrank the TypeScript type, as in `@IsDateString() at: Date` or `@IsObject() extra: Extra`.
+  const isPlain =
+    !rules.some(isNested) && rules.some((rule) => takesAnything(rule) || statementOf(rule)?.keywords.type);
+  const type = givenType ?? (isList || isPlain ? undefined : designType);
+  return typeof type === 'function' && !NOT_A_SHAPE.test(type.name) ? (type as Class) : undefined;
 }
 
 /** A bare `@IsArray()` takes any items in class-validator too. `@ValidateNested` needs to know their class. */
 function isOpenList(rules: readonly Rule[]): boolean {
-  return (
-    rules.some((rule) => rule.name === 'isArray') && !rules.some((rule) => rule.type === 'nestedValidation')
-  );
+  return rules.some((rule) => rule.name === 'isArray') && !rules.some(isNested);
 }
 
 /** An initializer is published unless it is computed afresh for each instance, or is not plain JSON. */

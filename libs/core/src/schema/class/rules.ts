@@ -73,13 +73,36 @@ const FOR_TEXT =
 /** Nothing for a rule that may look at other properties, or at the instance, or wait. */
 export function statementOf(rule: Rule, type?: Json): Statement | undefined {
   const name = rule.name ?? '';
+  if (!(Object.hasOwn(STATEMENTS, name) || FOR_TEXT.test(name)) || !actsBuiltIn(rule)) return undefined;
   if (Object.hasOwn(STATEMENTS, name))
     return STATEMENTS[name]?.((rule.constraints as Json[] | undefined) ?? [], rule, type);
-  return FOR_TEXT.test(name) ? roughly({ type: 'string' }) : undefined;
+  return roughly({ type: 'string' });
 }
 
-export function limitFor(rule: Rule): JsonSchema {
-  return rule.name === 'arrayUnique' && hasIdentifier(rule) ? { maxItems: MOST_ITEMS_COMPARED } : {};
+/** A custom rule may have a built-in one's name. Those refuse `undefined` at once, and look at nothing else. */
+function actsBuiltIn(rule: Rule): boolean {
+  const args = {
+    constraints: rule.constraints,
+    targetName: '',
+    property: '',
+    value: undefined,
+    object: untouchable(),
+  };
+  try {
+    return constraintsOf(rule).every(
+      ({ target, async, instance }) =>
+        target.name === 'CustomConstraint' && !async && instance.validate(undefined, args) === false,
+    );
+  } catch {
+    return false;
+  }
+}
+
+/** The bound that a list needs if class-validator has to search it for repeats. */
+export function boundFor(rules: readonly Rule[]): JsonSchema {
+  if (!rules.some((rule) => rule.name === 'arrayUnique' && hasIdentifier(rule))) return {};
+  const declared = rules.find((rule) => rule.name === 'arrayMaxSize')?.constraints[0] as number | undefined;
+  return { maxItems: declared ?? MOST_ITEMS_COMPARED };
 }
 
 function matching({ source, flags }: RegExp): Statement {
@@ -89,13 +112,20 @@ function matching({ source, flags }: RegExp): Statement {
 
 /** `@ArrayUnique(identifier)` keeps its function to itself, so see whether anything looks inside an item. */
 function hasIdentifier(rule: Rule): boolean {
-  const { proxy, revoke } = Proxy.revocable({}, {});
-  revoke();
   try {
-    return constraintsOf(rule).some((constraint) => constraint.instance.validate([proxy, {}]) !== true);
+    return constraintsOf(rule).some(
+      (constraint) => constraint.instance.validate([untouchable(), {}]) !== true,
+    );
   } catch {
     return true;
   }
+}
+
+/** An object that throws on any use. */
+function untouchable(): object {
+  const { proxy, revoke } = Proxy.revocable({}, {});
+  revoke();
+  return proxy;
 }
 
 function constraintsOf(rule: Rule) {
@@ -124,9 +154,14 @@ export function runnerOf(rule: Rule): (value: unknown, object: object) => Verdic
     return message.slice(subject?.length, 500);
   };
 
+  const isPlainUnique = rule.name === 'arrayUnique' && !hasIdentifier(rule);
+
   return (value, object) => {
     const args = { targetName, property, object, value, constraints };
-    const valid: unknown = constraint.instance.validate(value, args);
+    const valid: unknown =
+      isPlainUnique && Array.isArray(value)
+        ? new Set(value).size === value.length
+        : constraint.instance.validate(value, args);
     if (!isThenable(valid)) return valid ? undefined : complain(args);
     return Promise.resolve(valid).then((passed) => (passed ? undefined : complain(args)));
   };

@@ -4,7 +4,7 @@ import { isObject } from '../../json.js';
 import type { JsonSchema } from '../schema.js';
 import { IssueList, mismatch, missing, unknownField } from '../wording.js';
 import { dereference } from './references.js';
-import { branchesOf, keysOf, listOf, propertiesOf, valueAt } from './walk.js';
+import { branchesOf, keysOf, propertiesOf, valueAt } from './walk.js';
 
 /** The keyword under which a schema that is never published lists its `Test`s. */
 export const TESTS = 'tercet:tests';
@@ -62,7 +62,8 @@ function withUnionsResolved(errors: readonly ErrorObject[]): ErrorObject[] {
       kept.push(error);
       continue;
     }
-    const inner = kept.splice(kept.findLastIndex((earlier) => !isInside(earlier, error)) + 1);
+    const isInside = insideOf(error);
+    const inner = kept.splice(kept.findLastIndex((earlier) => !isInside(earlier)) + 1);
     kept.push(
       ...(error.keyword === 'contains' || error.params.passingSchemas ? [error] : meant(inner, error)),
     );
@@ -70,13 +71,12 @@ function withUnionsResolved(errors: readonly ErrorObject[]): ErrorObject[] {
   return kept;
 }
 
-function isInside(error: ErrorObject, union: ErrorObject): boolean {
-  if (!`${error.instancePath}/`.startsWith(`${union.instancePath}/`)) return false;
+function insideOf(union: ErrorObject): (error: ErrorObject) => boolean {
   // Behind a `$ref` the schema path starts afresh, so there the place in the value has to do.
-  const hasReference = listOf(union.schema as JsonSchema).some((branch) =>
-    JSON.stringify(branch).includes('"$ref"'),
-  );
-  return hasReference || error.schemaPath.startsWith(`${union.schemaPath}/`);
+  const hasReference = JSON.stringify(union.schema).includes('"$ref"');
+  return (error) =>
+    `${error.instancePath}/`.startsWith(`${union.instancePath}/`) &&
+    (hasReference || error.schemaPath.startsWith(`${union.schemaPath}/`));
 }
 
 function meant(errors: readonly ErrorObject[], union: ErrorObject): ErrorObject[] {
@@ -84,7 +84,7 @@ function meant(errors: readonly ErrorObject[], union: ErrorObject): ErrorObject[
   for (const error of errors) {
     const [branch = ''] = error.schemaPath.startsWith(`${union.schemaPath}/`)
       ? error.schemaPath.slice(union.schemaPath.length + 1).split('/')
-      : ['$ref'];
+      : [error.schemaPath.split('/', 3).join('/')];
     const group = byBranch.get(branch) ?? [];
     byBranch.set(branch, group);
     group.push(error);

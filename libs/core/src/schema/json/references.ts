@@ -1,6 +1,7 @@
-import { SetupError } from '../../errors.js';
+import querystring from 'node:querystring';
 import { isObject } from '../../json.js';
 import type { JsonSchema } from '../schema.js';
+import { Targets } from './targets.js';
 import { eachSchema, keysOf, listOf, mapChildren, someSchema, valueAt } from './walk.js';
 
 /** References to references can double a schema at each level. Past this many subschemas they stay. */
@@ -14,16 +15,17 @@ const INDEPENDENT =
 export function inlineReferences(root: JsonSchema): JsonSchema {
   if (hasScopes(root)) return root;
 
-  const references = new References(root);
-  const affordable = references.inlinedSize(root) <= MOST_SUBSCHEMAS;
+  const targets = new Targets(root);
+  targets.refuseEndlessLoops();
+  const affordable = targets.inlinedSize(root) <= MOST_SUBSCHEMAS;
 
   const inline = (node: JsonSchema, copied: boolean, isRoot = false): JsonSchema => {
     const { $ref, ...rest } = mapChildren(copied ? withoutNames(node) : node, (child) =>
       inline(child, copied),
     );
     if (typeof $ref !== 'string') return rest;
-    const { pointer, target } = references.resolve($ref);
-    if (!isRoot && (!affordable || references.isRecursive(target))) {
+    const { pointer, target } = targets.resolve($ref);
+    if (!isRoot && (!affordable || targets.isRecursive(target))) {
       return { ...(target.type && { type: target.type }), ...rest, $ref: `#${pointer}` };
     }
     const body = inline(target, true);
@@ -58,7 +60,7 @@ export function withoutUnusedDefinitions(schema: JsonSchema): JsonSchema {
   const names = new Set<string>();
   for (const part of used) {
     eachSchema(part, ({ $ref }) => {
-      const [keyword = '', name = ''] = typeof $ref === 'string' ? keysOf(decodeURIComponent($ref)) : [];
+      const [keyword = '', name = ''] = typeof $ref === 'string' ? keysOf(querystring.unescape($ref)) : [];
       const definition = valueAt({ $defs, definitions }, [keyword, name]);
       names.add(name);
       if (isObject(definition)) used.add(definition);
@@ -78,7 +80,7 @@ export function hasReferences(schema: JsonSchema): boolean {
 /** The target of a reference that `inlineReferences` left, or the schema itself if it is none. */
 export function dereference(schema: JsonSchema, root: JsonSchema): JsonSchema {
   if (typeof schema.$ref !== 'string' || !/^#(\/|$)/.test(schema.$ref)) return schema;
-  const target = valueAt(root, keysOf(decodeURIComponent(schema.$ref)));
+  const target = valueAt(root, keysOf(querystring.unescape(schema.$ref)));
   return isObject(target) ? target : schema;
 }
 
@@ -103,68 +105,4 @@ function withoutNames({
   ...rest
 }: JsonSchema): JsonSchema {
   return rest;
-}
-
-class References {
-  private readonly anchors = new Map<string, string>();
-  private readonly direct = new Map<JsonSchema, JsonSchema[]>();
-  private readonly recursive = new Map<JsonSchema, boolean>();
-  private readonly sizes = new Map<JsonSchema, number>();
-
-  constructor(private readonly root: JsonSchema) {
-    eachSchema(root, ({ $anchor, $dynamicAnchor, $id }, pointer) => {
-      // Draft-07 writes an anchor as an `$id` that starts with "#".
-      const name =
-        $anchor ?? $dynamicAnchor ?? (typeof $id === 'string' ? /^#(.+)/.exec($id)?.[1] : undefined);
-      if (typeof name === 'string') this.anchors.set(name, encodeURI(pointer));
-    });
-  }
-
-  resolve(reference: string): { pointer: string; target: JsonSchema } {
-    const [document, fragment = ''] = reference.split('#');
-    if (document && document !== this.root.$id) {
-      throw new SetupError(`The $ref "${reference}" leaves the schema. Copy its target into $defs.`);
-    }
-    const pointer = /^(\/|$)/.test(fragment) ? fragment : this.anchors.get(fragment);
-    const target =
-      pointer === undefined ? undefined : valueAt(this.root, keysOf(decodeURIComponent(pointer)));
-    if (pointer !== undefined && isObject(target)) return { pointer, target };
-    if (pointer !== undefined && typeof target === 'boolean')
-      return { pointer, target: target ? {} : { not: {} } };
-    throw new SetupError(
-      `The $ref "${reference}" points at nothing. Correct it, or add its target to $defs.`,
-    );
-  }
-
-  isRecursive(schema: JsonSchema): boolean {
-    return remember(this.recursive, schema, () => {
-      const reached = new Set(this.targetsIn(schema));
-      for (const target of reached) for (const next of this.targetsIn(target)) reached.add(next);
-      return reached.has(schema);
-    });
-  }
-
-  inlinedSize(schema: JsonSchema): number {
-    return remember(this.sizes, schema, () => {
-      let size = 0;
-      eachSchema(schema, () => size++);
-      for (const target of this.targetsIn(schema))
-        size += this.isRecursive(target) ? 0 : this.inlinedSize(target);
-      return size;
-    });
-  }
-
-  private targetsIn(schema: JsonSchema): JsonSchema[] {
-    return remember(this.direct, schema, () => {
-      const targets: JsonSchema[] = [];
-      eachSchema(schema, ({ $ref }) => typeof $ref === 'string' && targets.push(this.resolve($ref).target));
-      return targets;
-    });
-  }
-}
-
-function remember<Value>(known: Map<JsonSchema, Value>, schema: JsonSchema, compute: () => Value): Value {
-  const value = known.get(schema) ?? compute();
-  known.set(schema, value);
-  return value;
 }
