@@ -44,7 +44,7 @@ export function describeProperty(
   const becomes = classOf(declaration, isList);
   const isTransformed = role === 'input' && declaration.transforms.length > 0;
   const isConditional = rules.some((rule) => isCondition(rule) && !isOptional(rule));
-  const sample: unknown = isList ? undefined : initial[0];
+  const sample = isList ? undefined : initial[0];
   const guess =
     PRIMITIVES[nameOf(givenType ?? designType)] ??
     (typeof sample === 'object' ? undefined : PRIMITIVES[nameOf(sample?.constructor)]);
