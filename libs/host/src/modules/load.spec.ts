@@ -2,7 +2,9 @@ import { execFile } from 'node:child_process';
 import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
+import { importUserFile } from './load.js';
 
 const LOADER = new URL('../../../../dist/libs/host/src/modules/load.js', import.meta.url).href;
 const folders = [];
@@ -100,6 +102,11 @@ it("keeps the compiler out of the server's process", async () => {
   expect(await load({ 'tools.ts': 'export const value: number = 1;' }, `[exports.value, ${loaded}]`)).toEqual(
     [1, []],
   );
+});
+
+it('leaves compiling to Jest when it runs inside a test', async () => {
+  const file = fileURLToPath(new URL('./source-error.ts', import.meta.url));
+  expect(await importUserFile(file)).toHaveProperty('SourceError');
 });
 
 it('reports a missing file', async () => {

@@ -11,11 +11,7 @@ export async function importUserFile(absolutePath: string): Promise<Record<strin
   if (!statSync(absolutePath, { throwIfNoEntry: false })?.isFile()) {
     throw new SetupError(`${absolutePath}: there is no such file. Correct the path under "modules".`);
   }
-  if (!registered) {
-    registered = true;
-    nodeModule.register('./hooks.js', import.meta.url, { data: process.sourceMapsEnabled });
-    process.setSourceMapsEnabled(true);
-  }
+  if (!registered) registerHooks();
   // Decorators record a property's type only if this is loaded first.
   await import('reflect-metadata');
   const file = realpathSync(absolutePath);
@@ -24,6 +20,17 @@ export async function importUserFile(absolutePath: string): Promise<Record<strin
   } catch (error) {
     throw new SetupError(await describeFailure(error, file), { cause: error });
   }
+}
+
+function registerHooks(): void {
+  try {
+    nodeModule.register('./hooks.js', import.meta.url, { data: process.sourceMapsEnabled });
+    process.setSourceMapsEnabled(true);
+  } catch (error) {
+    // Jest forbids hooks, and compiles whatever a test imports by itself.
+    if (!messageOf(error).includes('not supported in Jest')) throw error;
+  }
+  registered = true;
 }
 
 async function describeFailure(error: unknown, file: string): Promise<string> {
