@@ -1,0 +1,106 @@
+import type { Caller } from './caller.js';
+import type { Entry } from './entry.js';
+import { SetupError } from './errors.js';
+import { didYouMean } from './nearest.js';
+import type { Rule } from './rule.js';
+import type { View } from './view.js';
+import { Whitelist } from './whitelist.js';
+
+interface Source {
+  readonly entries: readonly Entry[];
+  readonly rules: readonly Rule[];
+}
+
+/** Every tool that exists, and who may see it. */
+export class Catalog {
+  private sources: ReadonlyMap<string, Source> = new Map();
+  private byName: ReadonlyMap<string, Entry> = new Map();
+  private current?: Whitelist;
+  private readonly listeners = new Set<() => void>();
+
+  constructor(private rules: readonly Rule[] = []) {}
+
+  get entries(): ReadonlyMap<string, Entry> {
+    return this.byName;
+  }
+
+  get whitelist(): Whitelist {
+    return (this.current ??= new Whitelist(
+      [...this.rules, ...[...this.sources.values()].flatMap(({ rules }) => rules)],
+      this.byName,
+    ));
+  }
+
+  /**
+   * Adds the entries of one source, such as a toolset or an upstream, in place of those it had.
+   * @param rules For a source whose own section of the configuration says who may use it.
+   * @throws SetupError if a name is taken, leaving the catalog as it was.
+   */
+  mount(source: string, entries: readonly Entry[], rules: readonly Rule[] = []): void {
+    const sources = new Map(this.sources).set(source, { entries, rules });
+    const byName = new Map<string, Entry>();
+    for (const [owner, mounted] of sources) {
+      for (const entry of mounted.entries) {
+        const { name } = entry.info;
+        if (byName.has(name)) {
+          const first = [...sources].find(([, other]) =>
+            other.entries.some(({ info }) => info.name === name),
+          );
+          throw new SetupError(
+            `"${name}" is defined twice, by ${first?.[0] ?? owner} and ${owner}. Rename one.`,
+          );
+        }
+        byName.set(name, entry);
+      }
+    }
+    this.sources = sources;
+    this.byName = byName;
+    this.changed();
+  }
+
+  setRules(rules: readonly Rule[]): void {
+    this.rules = rules;
+    this.changed();
+  }
+
+  visibleTo(caller: Caller, shell: string): View {
+    return this.whitelist.visibleTo(caller, shell);
+  }
+
+  /** Calls `listener` after the tools or the rules have changed. Returns the way to stop. */
+  onChange(listener: () => void): () => void {
+    this.listeners.add(listener);
+    return () => this.listeners.delete(listener);
+  }
+
+  /**
+   * Checks every tool's `uses`.
+   * @param mayComeLater Whether a name belongs to an upstream that has not answered yet.
+   */
+  checkUses(mayComeLater: (name: string) => boolean = () => false): void {
+    for (const entry of this.byName.values()) {
+      for (const name of entry.uses) {
+        const used = this.byName.get(name);
+        if (!used && mayComeLater(name)) continue;
+        const problem = used
+          ? useProblem(entry, used)
+          : `does not exist.${didYouMean(name, this.byName.keys())}`;
+        if (problem) throw new SetupError(`The tool "${entry.info.name}" uses "${name}", which ${problem}`);
+      }
+    }
+  }
+
+  private changed(): void {
+    this.current = undefined;
+    for (const listener of this.listeners) listener();
+  }
+}
+
+/** Why one tool may not call another, if it may not. */
+export function useProblem(user: Entry, used: Entry): string | undefined {
+  if (used.info.builtin) return 'is only for callers.';
+  if (user.info.effect === 'read' && used.info.effect === 'write') {
+    return `is a write tool. A read tool cannot use one: change the effect of "${user.info.name}".`;
+  }
+  return undefined;
+}

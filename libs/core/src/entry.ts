@@ -1,0 +1,83 @@
+import { z } from 'zod';
+import { describeIssues, messageOf, SetupError } from './errors.js';
+import { compileSchema } from './schema/compile.js';
+import type { Schema, SchemaSource } from './schema/schema.js';
+import type { Handler, ToolDefinition, ToolInfo } from './tool.js';
+import { duration, LONGEST_TIMER } from './units.js';
+
+/** A tool with its options checked and its defaults filled in. */
+export interface Entry {
+  readonly info: ToolInfo;
+  readonly handler: Handler;
+  readonly input: Schema;
+  readonly output?: Schema;
+  /** Whether the handler may be run again from the top. */
+  readonly replayable: boolean;
+  readonly timeout: number;
+  readonly attempts: number;
+  readonly concurrency?: number;
+  readonly uses: readonly string[];
+  readonly idempotencyKey?: (input: unknown) => string;
+}
+
+const NO_ARGUMENTS = { type: 'object', properties: {}, additionalProperties: false };
+
+const toolOptions = z.strictObject({
+  name: z.string().regex(/^[\w-]{1,64}$/, { error: 'expected 1 to 64 letters, digits, "_" or "-"' }),
+  description: z.string().trim().min(1, { error: 'expected a sentence that says when to use the tool' }),
+  title: z.string().optional(),
+  input: z.custom<SchemaSource>().default(NO_ARGUMENTS),
+  output: z.custom<SchemaSource>().optional(),
+  effect: z.enum(['read', 'idempotent', 'write']).default('write'),
+  slow: z.literal([true, false, 'required']).default(false),
+  resumable: z.boolean().default(false),
+  idempotencyKey: z.custom<(input: unknown) => string>((value) => typeof value === 'function').optional(),
+  uses: z.array(z.string()).default([]),
+  timeout: z
+    .preprocess((value) => (typeof value === 'number' ? `${value}ms` : value), duration)
+    .pipe(z.number().positive().max(LONGEST_TIMER, { error: 'expected at most 24d' }))
+    .prefault('24h'),
+  attempts: z.int().positive().optional(),
+  concurrency: z.int().positive().optional(),
+  examples: z.array(z.record(z.string(), z.json())).optional(),
+});
+
+/** @throws SetupError naming the tool and what is wrong with its definition. */
+export function toEntry(definition: ToolDefinition, builtin = false): Entry {
+  try {
+    return compile(definition, builtin);
+  } catch (cause) {
+    const { kind, options } = definition;
+    throw new SetupError(
+      `The ${kind} ${JSON.stringify(options.name)} cannot be served. ${messageOf(cause)}`,
+      {
+        cause,
+      },
+    );
+  }
+}
+
+function compile({ options, handler, kind, traits }: ToolDefinition, builtin: boolean): Entry {
+  const parsed = toolOptions.safeParse(options);
+  if (!parsed.success) {
+    const issues = parsed.error.issues.map(({ path, message }) => ({ path: path.join('.'), message }));
+    throw new Error(`${describeIssues(issues)}.`);
+  }
+  const { name, title, description, effect, slow, examples, resumable, ...rest } = parsed.data;
+
+  const replayable = effect !== 'write' || resumable;
+  const attempts = rest.attempts ?? (replayable ? 3 : 1);
+  if (attempts > 1 && !replayable) {
+    throw new Error(
+      'A write tool runs once. For more attempts, put its side effects in ctx.step and set resumable.',
+    );
+  }
+
+  const input = compileSchema(rest.input, 'input');
+  if (input.json.type !== 'object') throw new Error('Its input must be an object with named fields.');
+  const output = rest.output && compileSchema(rest.output, 'output');
+
+  const schemas = { inputSchema: input.json, outputSchema: output?.json };
+  const info = { kind, name, title, description, ...schemas, effect, slow, examples, traits, builtin };
+  return { ...rest, info, handler, input, output, replayable, attempts };
+}

@@ -1,0 +1,24 @@
+/** One thing that happened, for metrics and the audit trail. It never holds arguments, results or secrets. */
+export interface Observation {
+  /**
+   * `call`: a tool was asked for. `refusal`: a request was turned away before it named one.
+   * `task`: a task ended. `action`: someone answered, canceled, retried, approved or rejected a task.
+   * `recovery`: a task was taken from a process that no longer ran it.
+   */
+  readonly event: 'call' | 'refusal' | 'task' | 'action' | 'recovery';
+  /** `ok`, `task` (a handle was given), an error code, or the action. Never chosen by a caller. */
+  readonly outcome: string;
+  readonly caller?: string;
+  readonly shell?: string;
+  /** A name from the catalog. */
+  readonly tool?: string;
+  /** The name that was asked for, where the catalog has no such tool. Chosen by the caller. */
+  readonly requested?: string;
+  readonly requestId?: string;
+  readonly taskId?: string;
+  readonly durationMs?: number;
+}
+
+export interface Observer {
+  observe(observation: Observation): void;
+}

@@ -1,0 +1,76 @@
+import type { ToolContext } from './context.js';
+import type { JsonObject } from './json.js';
+import type { JsonSchema, Parsed, SchemaSource } from './schema/schema.js';
+import type { Duration } from './units.js';
+
+/** `read` changes nothing, `idempotent` may safely run twice, `write` may not. */
+export type Effect = 'read' | 'idempotent' | 'write';
+
+/** Resources and prompts are catalog entries like any tool: one namespace, one whitelist, one invoker. */
+export type Kind = 'tool' | 'resource' | 'prompt';
+
+export interface ToolOptions<Source extends SchemaSource = SchemaSource> {
+  /** Matches `[A-Za-z0-9_-]{1,64}`. */
+  readonly name: string;
+  /** What a model reads to decide whether to call the tool. */
+  readonly description: string;
+  /** A name for people. */
+  readonly title?: string;
+  /** Without it, the tool takes no arguments. */
+  readonly input?: Source;
+  readonly output?: SchemaSource;
+  /** Decides what may run twice. The default is `write`. */
+  readonly effect?: Effect;
+  /** Queues every call and answers with a task. `'required'` refuses an MCP client without the Tasks extension. */
+  readonly slow?: boolean | 'required';
+  /** Says that a `write` tool has all of its side effects inside `ctx.step`, so that it may be replayed. */
+  readonly resumable?: boolean;
+  /** Derives the idempotency key from the input, for clients that cannot send one. */
+  idempotencyKey?(input: Parsed<Source>): string;
+  /** The tools that `ctx.call` may reach. */
+  readonly uses?: readonly string[];
+  /** For each attempt. The default is 24 h. */
+  readonly timeout?: Duration;
+  /** The default is 3 if the tool may be replayed, else 1. */
+  readonly attempts?: number;
+  /** The most calls that run at once, across all workers. */
+  readonly concurrency?: number;
+  /** Valid inputs, shown on cards and in descriptions. */
+  readonly examples?: readonly JsonObject[];
+}
+
+export type Handler<Input = unknown> = (input: Input, ctx: ToolContext) => unknown;
+
+export class ToolDefinition {
+  /** @param traits What a shell needs to know about a kind of entry, such as a resource's URI. */
+  constructor(
+    readonly options: ToolOptions,
+    readonly handler: Handler,
+    readonly kind: Kind = 'tool',
+    readonly traits?: object,
+  ) {}
+}
+
+/** A tool without a class. */
+export function defineTool<Source extends SchemaSource>(
+  options: ToolOptions<Source>,
+  handler: Handler<Parsed<Source>>,
+): ToolDefinition {
+  return new ToolDefinition(options, handler as Handler);
+}
+
+/** A catalog entry as shells see it. It has no handler: the invoker is the only way to one. */
+export interface ToolInfo {
+  readonly kind: Kind;
+  readonly name: string;
+  readonly title?: string;
+  readonly description: string;
+  readonly inputSchema: JsonSchema;
+  readonly outputSchema?: JsonSchema;
+  readonly effect: Effect;
+  readonly slow: boolean | 'required';
+  readonly examples?: readonly JsonObject[];
+  readonly traits?: object;
+  /** One of the `task_*` tools, which come with any other and never become tasks. */
+  readonly builtin: boolean;
+}

@@ -1,0 +1,123 @@
+import { LRUCache } from 'lru-cache';
+import { isAnonymous, principalsOf, type Caller } from './caller.js';
+import type { Entry } from './entry.js';
+import { namesMatching, reaches, type Rule } from './rule.js';
+import { View } from './view.js';
+
+/** Who must agree to a call: one of each list. */
+export type Approvals = readonly (readonly string[])[];
+
+interface ResolvedRule {
+  readonly rule: Rule;
+  readonly position: number;
+  readonly names: ReadonlySet<string>;
+}
+
+const CACHED_VIEW_ENTRIES = 500_000;
+
+/** A set of rules applied to a set of tools. Neither changes: the catalog makes a new one instead. */
+export class Whitelist {
+  private readonly resolved: readonly ResolvedRule[];
+  private readonly builtins: readonly Entry[];
+  private readonly byPrincipal = new Map<string, ResolvedRule[]>();
+  private readonly byCaller = new WeakMap<Caller, readonly ResolvedRule[]>();
+  private readonly views = new LRUCache<string, View>({
+    maxSize: CACHED_VIEW_ENTRIES,
+    sizeCalculation: (view) => view.size + 100,
+  });
+
+  constructor(
+    readonly rules: readonly Rule[],
+    private readonly entries: ReadonlyMap<string, Entry>,
+  ) {
+    const ordinary = new Map([...entries].filter(([, entry]) => !entry.info.builtin));
+    this.builtins = [...entries.values()].filter((entry) => entry.info.builtin);
+
+    const sets = new Map<string, ReadonlySet<string>>();
+    this.resolved = rules.map((rule, position) => {
+      const key = rule.tools.join();
+      const names =
+        sets.get(key) ?? new Set(rule.tools.flatMap((pattern) => namesMatching(pattern, ordinary)));
+      sets.set(key, names);
+      return { rule, position, names };
+    });
+    for (const resolved of this.resolved) {
+      for (const name of resolved.rule.to) {
+        const earlier = this.byPrincipal.get(name);
+        if (earlier) earlier.push(resolved);
+        else this.byPrincipal.set(name, [resolved]);
+      }
+    }
+  }
+
+  /** Whether anything is open to callers without credentials. */
+  get admitsAnyone(): boolean {
+    return this.byPrincipal.has('anyone');
+  }
+
+  /** The rules that name both this caller and this tool, on whichever shell. */
+  rulesFor(caller: Caller, tool: string): Rule[] {
+    const rules = [];
+    for (const { rule, names } of this.naming(caller)) if (names.has(tool)) rules.push(rule);
+    return rules;
+  }
+
+  /** The rules that name this tool, for whichever caller. */
+  rulesOn(tool: string): Rule[] {
+    return this.resolved.filter(({ names }) => names.has(tool)).map(({ rule }) => rule);
+  }
+
+  allows(caller: Caller, shell: string, { info }: Entry): boolean {
+    if (info.builtin) return this.visibleTo(caller, shell).find(info.name) !== undefined;
+    return this.naming(caller).some(({ rule, names }) => names.has(info.name) && reaches(rule, shell));
+  }
+
+  /**
+   * A caller with no rule of their own for a tool can reach it only through `ctx.call`.
+   * That must not be a way around approval, so then every rule on the tool counts.
+   */
+  approvalsFor(caller: Caller, tool: string): Approvals {
+    const own = this.rulesFor(caller, tool);
+    const approvals = [];
+    for (const { approvers } of own.length > 0 ? own : this.rulesOn(tool))
+      if (approvers) approvals.push(approvers);
+    return approvals;
+  }
+
+  visibleTo(caller: Caller, shell: string): View {
+    return this.viewOf(this.naming(caller), shell, isAnonymous(caller));
+  }
+
+  /** What public cards and descriptions name. */
+  advertised(shell: string): View {
+    const advertising = this.resolved.filter(({ rule }) => rule.advertise);
+    return this.viewOf(advertising, shell, false);
+  }
+
+  private naming(caller: Caller): readonly ResolvedRule[] {
+    let rules = this.byCaller.get(caller);
+    if (!rules) {
+      const found = new Set(principalsOf(caller).flatMap((name) => this.byPrincipal.get(name) ?? []));
+      rules = [...found].sort((a, b) => a.position - b.position);
+      this.byCaller.set(caller, rules);
+    }
+    return rules;
+  }
+
+  private viewOf(candidates: readonly ResolvedRule[], shell: string, anonymous: boolean): View {
+    const rules = candidates.filter(({ rule }) => reaches(rule, shell));
+    const key = `${anonymous ? 'anonymous' : ''} ${rules.map(({ position }) => position).join()}`;
+    let view = this.views.get(key);
+    if (!view) {
+      const names = new Set(rules.flatMap((rule) => [...rule.names]));
+      const exposed = [...names].flatMap((name) => this.entries.get(name)?.info ?? []);
+      const builtins = exposed.some(({ kind }) => kind === 'tool')
+        ? this.builtins.map(({ info }) => info)
+        : [];
+      // Anonymous callers cannot be told apart, so a listing would show each the tasks of all.
+      view = new View([...exposed, ...builtins.filter(({ name }) => !anonymous || name !== 'task_list')]);
+      this.views.set(key, view);
+    }
+    return view;
+  }
+}
