@@ -1,0 +1,143 @@
+import { isSettled, TercetError, type Call, type Outcome } from '#core';
+import { createOrFind, draftOf, taskIdFor, termsOf } from './draft.js';
+import { failureOf, type Ending } from './machine.js';
+import { isOutage } from './outage.js';
+import type { TaskRecord } from './record.js';
+import { restore } from './results.js';
+import { Run } from './run.js';
+import type { Services } from './services.js';
+import { outcomeOf, summaryOf } from './snapshot.js';
+import { waitFor } from './watch.js';
+
+/** Decides where a call runs and when it is stored, and gives its caller a result or a task in good time. */
+export function execute(services: Services, call: Call): Promise<Outcome> {
+  const { entry, request } = call;
+  const { info } = entry;
+  if (info.builtin) return runToEnd(services, call);
+
+  const wait = request.wait ?? (info.slow ? 0 : services.settings.wait);
+  if (info.slow || call.approvals.length > 0 || entry.concurrency) return enqueue(services, call, wait);
+
+  const hasIdentity = call.idempotencyKey !== undefined || call.nesting !== undefined;
+  if (request.record || (hasIdentity && info.effect === 'write')) return storeThenRun(services, call, wait);
+  return runThenAdopt(services, call, wait);
+}
+
+async function runToEnd(services: Services, call: Call): Promise<Outcome> {
+  const run = new Run(call, services);
+  run.start();
+  return unstored(run, await run.ended);
+}
+
+async function enqueue(services: Services, call: Call, wait: number): Promise<Outcome> {
+  const deadline = performance.now() + wait;
+  const draft = draftOf(call, taskIdFor(call, services.salt), services);
+  const { value } = await createOrFind(services, draft, [
+    { type: call.approvals.length > 0 ? 'hold' : 'enqueue' },
+  ]);
+  return settledBy(deadline, services, value);
+}
+
+async function storeThenRun(services: Services, call: Call, wait: number): Promise<Outcome> {
+  const deadline = performance.now() + wait;
+  const run = new Run(call, services);
+  let task: TaskRecord;
+  try {
+    task = await run.store({ outlastOutage: false });
+  } catch (error) {
+    if (isOutage(error)) services.runs.inDoubt = true;
+    throw error;
+  }
+  if (!run.journal.holdsClaim) return settledBy(deadline, services, task);
+  await attend(run, wait);
+  return stored(run, task, deadline);
+}
+
+async function runThenAdopt(services: Services, call: Call, wait: number): Promise<Outcome> {
+  const deadline = performance.now() + wait;
+  const run = new Run(call, services);
+  const attending = attend(run, wait);
+  if (attending) await attending;
+  if (run.ending && run.ending.type !== 'ask' && !run.storing) return unstored(run, run.ending);
+
+  // While the store is down or the caller's quota is full, the call keeps its connection and ends on it.
+  const answered = run.ended.then((ending) => (ending.type === 'ask' ? run.store() : undefined));
+  const adopted = run.store().catch(() => answered);
+  const task = await Promise.race([answered, adopted]);
+  const known = task ?? run.journal.task;
+  return known ? stored(run, known, deadline) : unstored(run, await run.ended);
+}
+
+/** Starts a run, and waits until it ends, detaches or has had `wait` ms. One that ends at once needs no promise. */
+function attend(run: Run, wait: number): Promise<void> | undefined {
+  const handler = { detached: false };
+  run.onDetach = () => (handler.detached = true);
+  run.start();
+  if (run.ending) return undefined;
+
+  return new Promise((resolve) => {
+    const leave = () => {
+      clearTimeout(timer);
+      run.armTimeout();
+      resolve();
+    };
+    const timer = setTimeout(leave, handler.detached ? 0 : wait);
+    if (run.call.entry.timeout < wait) run.armTimeout();
+    run.onDetach = leave;
+    void run.ended.then(leave);
+  });
+}
+
+function unstored(run: Run, ending: Ending): Outcome {
+  switch (ending.type) {
+    case 'complete':
+      return { type: 'result', result: restore(ending.result) };
+    case 'fail':
+      return { type: 'failure', error: ending.error };
+    case 'interrupt': {
+      const { call, journal } = run;
+      const openSteps = journal.openSteps.size > 0 ? [...journal.openSteps] : undefined;
+      return { type: 'failure', error: failureOf({ terms: termsOf(call.entry), openSteps }, ending) };
+    }
+    case 'ask':
+      throw new TercetError('unsupported', 'A question can be asked only by a call that can be stored.');
+  }
+}
+
+/** The outcome of a call that runs here as a task. */
+async function stored(run: Run, created: TaskRecord, deadline: number): Promise<Outcome> {
+  run.listen = undefined;
+  const { services, ending, saved } = run;
+  if (!ending) return { type: 'task', task: summaryOf(run.journal.task ?? created) };
+
+  await patiently(saved, Math.max(deadline - performance.now(), LEAST_WAIT_FOR_SAVE));
+  const task = run.journal.task ?? created;
+  if (task.state === 'completed' && ending.type === 'complete')
+    return outcomeOf(services, task, ending.result);
+  return settledBy(deadline, services, task);
+}
+
+const LEAST_WAIT_FOR_SAVE = 1000;
+
+function patiently(work: Promise<unknown> | undefined, ms: number): Promise<void> {
+  return new Promise((resolve) => {
+    const timer = setTimeout(resolve, ms);
+    void Promise.resolve(work).then(() => {
+      clearTimeout(timer);
+      resolve();
+    });
+  });
+}
+
+/** Waits for a stored task until the deadline. It exists, so an outage now must not keep its id from the caller. */
+async function settledBy(deadline: number, services: Services, known: TaskRecord): Promise<Outcome> {
+  const ms = deadline - performance.now();
+  let task = known;
+  try {
+    if (ms > 0 && !isSettled(task.state))
+      task = await waitFor(services, task.id, ({ state }) => isSettled(state), { ms });
+  } catch (error) {
+    if (!isOutage(error)) throw error;
+  }
+  return outcomeOf(services, task);
+}

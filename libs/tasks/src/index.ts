@@ -1,0 +1,13 @@
+export type { Approver, HeldCall } from './approvals.js';
+export type { Answers, CallerFilter, CallerTasks } from './caller-tasks.js';
+export { Engine, type EngineParts } from './engine.js';
+export type { Deliver, Follower, Followers } from './followers.js';
+export { Lease } from './lease.js';
+export type { Page, TaskFilter } from './listing.js';
+export type { Census, Operator } from './operator.js';
+export type { LogEntry, TaskRecord } from './record.js';
+export { repeat } from './repeat.js';
+export type { Member } from './roster.js';
+export { taskSettings, type TaskSettings } from './settings.js';
+export { outcomeFor } from './snapshot.js';
+export { describeTask, HANDLE_SCHEMA, handleOf } from './wire.js';

@@ -1,0 +1,17 @@
+import type { Catalog, Invoker, Tracer } from '#core';
+import type { Ledger, LedgerParts } from './ledger.js';
+import type { Runs } from './runs.js';
+
+/** What the parts of the task engine share. */
+export interface Services extends LedgerParts {
+  readonly catalog: Catalog;
+  readonly invoker: Invoker;
+  readonly ledger: Ledger;
+  readonly runs: Runs;
+  readonly tracer?: Tracer;
+  /** This process, as claims and presence name it. */
+  readonly process: string;
+  readonly salt: string;
+  /** Aborts when the engine has stopped, which ends whatever still waits for the store. */
+  readonly stopped: AbortSignal;
+}

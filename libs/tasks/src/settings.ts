@@ -1,0 +1,19 @@
+import { z } from 'zod';
+import { duration, LONGEST_TIMER } from '#core';
+
+const delay = duration.pipe(z.number().max(LONGEST_TIMER, { error: 'expected at most 24d' }));
+
+export const taskSettings = z
+  .strictObject({
+    wait: delay.prefault('5s').describe('How long a call may run before it becomes a task.'),
+    drain: delay.prefault('25s').describe('How long a stopping process waits for running work.'),
+    retention: duration.prefault('7d').describe('How long a finished task is kept.'),
+    expiry: duration.prefault('7d').describe('How long a question or an approval may be left.'),
+    backoff: duration.prefault('1s').describe('The wait before the first retry. It doubles each time.'),
+    workerWait: duration.prefault('1m').describe('How long a task waits for a worker that has its tool.'),
+    concurrency: z.int().positive().default(100).describe('The most tasks that one worker runs at once.'),
+    allowVolatileStore: z.boolean().default(false).describe('Accepts a Redis that may lose tasks.'),
+  })
+  .prefault({});
+
+export type TaskSettings = z.output<typeof taskSettings>;

@@ -1,0 +1,128 @@
+import { describeIssues, type Call, type Consumer, type Entry } from '#core';
+import { missingApprovals } from './approval.js';
+import { termsOf } from './draft.js';
+import { History } from './history.js';
+import { RUN_QUEUE } from './layout.js';
+import type { StoredTask } from './ledger.js';
+import type { Action } from './machine.js';
+import { logFault } from './outage.js';
+import type { LogEntry, TaskRecord } from './record.js';
+import { Roster } from './roster.js';
+import { Run } from './run.js';
+import type { Services } from './services.js';
+
+/** Runs queued tasks. The queue only suggests them: a task is this worker's once its claim is committed. */
+export class Worker {
+  private readonly consumer: Consumer;
+  private readonly roster: Roster;
+
+  constructor(private readonly services: Services) {
+    const { store, settings, log } = services;
+    this.roster = new Roster(services);
+    const deliver = (offer: string) =>
+      this.take(offer.split('.', 1).join()).catch(logFault(log, 'start a task'));
+    this.consumer = store.queue(RUN_QUEUE).consume(deliver, settings.concurrency);
+  }
+
+  stop(): Promise<void> {
+    return this.consumer.stop();
+  }
+
+  private async take(id: string): Promise<void> {
+    const { ledger, catalog, runs } = this.services;
+    for (;;) {
+      const stored = await ledger.read(id);
+      if (stored?.value.state !== 'queued') return;
+      if (runs.draining) return ledger.offerAnew(stored.value);
+      const entry = catalog.entries.get(stored.value.tool);
+      const result = entry ? await this.begin(stored, entry) : await this.leave(stored);
+      if (result !== 'conflict') return;
+    }
+  }
+
+  /** During a rolling deploy another worker may have the tool, or one that has it may be about to start. */
+  private async leave(stored: StoredTask) {
+    const { ledger } = this.services;
+    const task = stored.value;
+    if (await this.roster.worthWaitingFor(task.tool))
+      return ledger.offerAnew(task, 100 + Math.random() * 900);
+    const message = `No worker has the tool "${task.tool}" any more.`;
+    return ledger.apply(stored, [{ type: 'fail', error: { code: 'tool_unavailable', message } }]);
+  }
+
+  private async begin(stored: StoredTask, entry: Entry) {
+    const { services } = this;
+    const { ledger, runs, tracer } = services;
+    const task = stored.value;
+    const objection = await this.objection(task, entry);
+    if (objection) return ledger.apply(stored, [objection]);
+
+    const entries = await ledger.entries(task.id, 0, task.cursor);
+    const call = await this.callOf(task, entry, entries[0]);
+    if ('type' in call) return ledger.apply(stored, [call]);
+
+    const run = new Run(call, services, { id: task.id, history: new History(entries) });
+    runs.track(run);
+    const claimed = await ledger
+      .apply(stored, [{ type: 'start', claim: run.journal.claim, terms: termsOf(entry) }])
+      .catch((error: unknown) => {
+        runs.untrack(run);
+        runs.inDoubt = true;
+        throw error;
+      });
+    if (typeof claimed === 'string') {
+      runs.untrack(run);
+      return claimed;
+    }
+
+    const waiting = new Promise<void>((resolve) => (run.onWait = resolve));
+    const perform = async () => {
+      run.resume(claimed);
+      await run.ended;
+      await run.saved;
+      return undefined;
+    };
+    await Promise.race([
+      waiting,
+      tracer ? tracer.trace('run', { ...call, taskId: task.id }, perform) : perform(),
+    ]);
+    return claimed;
+  }
+
+  /** Much may have changed while the task was queued. */
+  private async objection(task: TaskRecord, entry: Entry): Promise<Action | undefined> {
+    const { catalog, ledger } = this.services;
+    if (task.parent) {
+      if ((await ledger.read(task.parent.id))?.value.error) return { type: 'cancel' };
+    } else if (!catalog.whitelist.allows(task.caller, task.shell, entry)) {
+      return {
+        type: 'reject',
+        error: { code: 'forbidden', message: `You may no longer use "${task.tool}".` },
+      };
+    }
+    return missingApprovals(catalog, task).length > 0 ? { type: 'hold' } : undefined;
+  }
+
+  private async callOf(
+    task: TaskRecord,
+    entry: Entry,
+    opening: LogEntry | undefined,
+  ): Promise<Call | Action> {
+    if (opening?.type !== 'call') throw new Error(`The log of task ${task.id} does not start with its call.`);
+    const { id, tool, caller, shell, requestId, abilities, traceparent, parent } = task;
+    const checked = await entry.input.check(JSON.parse(opening.input));
+    if (checked.issues) {
+      const message = `"${tool}" no longer accepts this input. ${describeIssues(checked.issues)}.`;
+      return { type: 'fail', error: { code: 'invalid_input', message } };
+    }
+    return {
+      origin: { caller, shell, requestId },
+      request: { tool, message: opening.message, abilities, traceparent },
+      entry,
+      input: checked.value,
+      inputJson: opening.input,
+      approvals: [],
+      nesting: parent && { parentId: parent.id, taskId: id, depth: parent.depth },
+    };
+  }
+}
