@@ -1,0 +1,60 @@
+import { hash, randomBytes } from 'node:crypto';
+import { z } from 'zod';
+import type { Caller } from '#core';
+import { bearerToken } from './request.js';
+import type { Scheme } from './scheme.js';
+
+export const hashKey = (key: string): string => hash('sha256', key);
+
+export const newKey = (): string => `tct_${randomBytes(24).toString('base64url')}`;
+
+const apiKey = z
+  .strictObject({
+    id: z
+      .string()
+      .regex(/^[\w.@-]+$/, { error: 'expected letters, digits, "_", ".", "@" or "-"' })
+      .describe('The caller is key:<id>. Several keys may share an id, which is how one is rotated.'),
+    key: z
+      .string()
+      .regex(/^[!-~]+$/, { error: 'expected a key of printable ASCII characters, without spaces' })
+      .optional(),
+    sha256: z
+      .string()
+      .regex(/^[0-9a-f]{64}$/i, { error: "expected the key's SHA-256 as 64 hex digits" })
+      .optional(),
+    groups: z.array(z.string()).default([]),
+    scopes: z.array(z.string()).default([]),
+  })
+  .refine(({ key, sha256 }) => (key === undefined) !== (sha256 === undefined), {
+    error: 'expected one of key and sha256',
+  })
+  .transform(({ key, sha256, ...rest }) => ({
+    ...rest,
+    sha256: sha256?.toLowerCase() ?? hashKey(key ?? ''),
+  }));
+
+export const apiKeySettings = z
+  .array(apiKey)
+  .default([])
+  .superRefine((keys, context) => {
+    const owners = new Map<string, string>();
+    keys.forEach(({ id, sha256 }, index) => {
+      const owner = owners.get(sha256);
+      const message = `"${id}" has the same key as "${owner ?? ''}". Give each entry its own`;
+      if (owner !== undefined) context.addIssue({ code: 'custom', path: [index], message });
+      owners.set(sha256, id);
+    });
+  });
+
+/** Keys are looked up by digest, so the time that a lookup takes says nothing about any key. */
+export function apiKeys(settings: z.output<typeof apiKeySettings>): Scheme {
+  const callers = new Map<string, Caller>(
+    settings.map(({ id, sha256, groups, scopes }) => [sha256, { id: `key:${id}`, groups, scopes }]),
+  );
+  return {
+    identify(request) {
+      const key = request.headers['x-api-key'] ?? bearerToken(request);
+      return typeof key === 'string' ? callers.get(hashKey(key)) : undefined;
+    },
+  };
+}

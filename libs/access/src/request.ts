@@ -1,0 +1,34 @@
+import type { ExecutionContext } from '@nestjs/common';
+import type { FastifyReply, FastifyRequest } from 'fastify';
+import type { Caller } from '#core';
+
+/**
+ * Who may reach a route. `caller` needs credentials unless the whitelist names `anyone`; `public` needs none, but
+ * refuses wrong ones; `probe` is for machines that send none, and is not checked at all.
+ */
+export type Access = 'caller' | 'public' | 'probe';
+
+declare module 'fastify' {
+  interface FastifyRequest {
+    /** Set by `CallerGuard`. */
+    caller: Caller | null;
+  }
+
+  interface FastifyContextConfig {
+    access?: Access;
+  }
+}
+
+export function requestOf(context: ExecutionContext): FastifyRequest {
+  return context.getArgByIndex<FastifyRequest>(0);
+}
+
+export function replyOf(context: ExecutionContext): FastifyReply {
+  return context.getArgByIndex<FastifyReply>(1);
+}
+
+const BEARER = /^bearer +(\S+)$/i;
+
+export function bearerToken({ headers }: FastifyRequest): string | undefined {
+  return headers.authorization === undefined ? undefined : BEARER.exec(headers.authorization)?.[1];
+}
