@@ -1,0 +1,19 @@
+#!/usr/bin/env node
+import { readdirSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { Command } from 'commander';
+import { fail } from './failure.js';
+
+const { version, description } = createRequire(import.meta.url)('tercet/package.json') as Record<
+  string,
+  string
+>;
+const program = new Command('tercet').description(description ?? '').version(version ?? '');
+
+// Each file in commands/ is one command. They import the product only when they run, which keeps help quick.
+const folder = new URL('commands/', import.meta.url);
+const files = readdirSync(folder).filter((file) => file.endsWith('.js'));
+const modules = files.map((file) => import(new URL(file, folder).href) as Promise<{ default: Command }>);
+for (const { default: command } of await Promise.all(modules)) program.addCommand(command);
+
+await program.parseAsync().catch(fail);

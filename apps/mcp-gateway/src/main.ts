@@ -1,0 +1,3 @@
+import { runApp } from '#host';
+
+await runApp('mcp');

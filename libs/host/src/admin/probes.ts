@@ -1,0 +1,44 @@
+import { json, problem } from 'tercet/shell';
+import type { Metrics } from '#telemetry';
+import type { Mount } from '../http/mount.js';
+
+export interface Health {
+  isStopping(): boolean;
+  /** Resolves if the store can take writes. */
+  ping(): Promise<void>;
+}
+
+/**
+ * A store that is down makes a process degraded, not unready. It is down for every replica at once, and taking
+ * them all out of the balancer would also stop the calls that need no store.
+ */
+export function probes(health: Health): Mount {
+  const readiness = async () => {
+    if (health.isStopping()) return json({ status: 'stopping' }, { status: 503 });
+    const store = await health.ping().then(
+      () => 'up',
+      () => 'down',
+    );
+    return json({ status: store === 'up' ? 'ready' : 'degraded', store });
+  };
+  return {
+    name: 'probes',
+    refuse: problem,
+    routes: [
+      { method: 'GET', path: '/healthz', probe: true, handle: () => json({ status: 'alive' }) },
+      { method: 'GET', path: '/readyz', probe: true, handle: readiness },
+    ],
+  };
+}
+
+export function scraping(metrics: Metrics): Mount {
+  const handle = async () => ({
+    headers: { 'content-type': metrics.contentType },
+    body: await metrics.render(),
+  });
+  return {
+    name: 'metrics',
+    refuse: problem,
+    routes: [{ method: 'GET', path: '/metrics', public: true, handle }],
+  };
+}

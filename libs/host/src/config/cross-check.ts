@@ -1,0 +1,32 @@
+import { didYouMean, namesMatching, quote, type Catalog } from '#core';
+import { SHELL_NAMES } from '../parts.js';
+import type { Configuration, Problem } from './configuration.js';
+
+/**
+ * A rule that names nothing is nearly always a typing mistake, and would silently hide a tool or drop an approval.
+ * @param mayComeLater Whether a name or pattern could belong to an upstream that has not answered yet.
+ */
+export function crossCheck(
+  configuration: Configuration,
+  catalog: Catalog,
+  mayComeLater: (pattern: string) => boolean = () => false,
+): void {
+  const tools = new Map([...catalog.entries].filter(([, { info }]) => !info.builtin));
+  const problems: Problem[] = [];
+  configuration.settings.expose.forEach((rule, index) => {
+    rule.tools.forEach((pattern, position) => {
+      if (namesMatching(pattern, tools).length > 0 || mayComeLater(pattern)) return;
+      const message = catalog.entries.has(pattern)
+        ? `"${pattern}" needs no rule: whoever may use any tool has it.`
+        : `no tool matches ${quote(pattern)}.${didYouMean(pattern, tools.keys())}`;
+      problems.push({ path: ['expose', index, 'tools', position], message });
+    });
+    rule.via?.forEach((shell, position) => {
+      if (SHELL_NAMES.includes(shell)) return;
+      const message = `there is no shell ${quote(shell)}.${didYouMean(shell, SHELL_NAMES)}`;
+      problems.push({ path: ['expose', index, 'via', position], message });
+    });
+  });
+  if (problems.length > 0) throw configuration.error(problems);
+  catalog.checkUses(mayComeLater);
+}

@@ -1,0 +1,97 @@
+import { readFileSync } from 'node:fs';
+import { dirname, relative, resolve } from 'node:path';
+import { isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit, type Document } from 'yaml';
+import { didYouMean, messageOf, SetupError } from '#core';
+
+export type Path = readonly PropertyKey[];
+
+/** A configuration before it is checked. */
+export interface Source {
+  readonly data: unknown;
+  /** What relative paths are relative to. */
+  readonly folder: string;
+  /** Where a setting is, as `file:line`. */
+  locate(path: Path): string;
+}
+
+export function objectSource(data: object, folder = process.cwd()): Source {
+  return { data, folder, locate: () => 'configuration' };
+}
+
+/** Reads a YAML file, with `${NAME}` replaced from the environment. */
+export function fileSource(file: string, env = process.env): Source {
+  const path = resolve(file);
+  const name = relative('.', path).startsWith('..') ? path : relative('.', path);
+  const lines = new LineCounter();
+  const at = (offset = 0) => `${name}:${lines.linePos(offset).line}`;
+
+  const text = read(path, name);
+  const document = parseDocument(text, { lineCounter: lines, prettyErrors: false, merge: true });
+  const [error] = document.errors;
+  if (error) {
+    const unquoted = /[[{,:] *\$\{/.test(text.split('\n')[lines.linePos(error.pos[0]).line - 1] ?? '');
+    throw new SetupError(
+      `${at(error.pos[0])}: ${error.message}.${unquoted ? ' Put quotes around "${…}".' : ''}`,
+    );
+  }
+
+  // Replacing inside parsed values keeps whatever a variable holds from being read as YAML.
+  visit(document, {
+    Scalar(key, node) {
+      if (key !== 'key' && typeof node.value === 'string')
+        node.value = substitute(node.value, env, at(node.range?.[0]));
+    },
+  });
+  try {
+    // A key with nothing after it, as when its entries are commented out, means the same as no key.
+    const data: unknown = document.toJS({ reviver: (_key, value) => value ?? undefined });
+    return { data: data ?? {}, folder: dirname(path), locate: (setting) => at(offsetOf(document, setting)) };
+  } catch (cause) {
+    throw new SetupError(`${name}: ${messageOf(cause)}.`, { cause });
+  }
+}
+
+function read(path: string, name: string): string {
+  try {
+    return new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(path));
+  } catch (cause) {
+    const problems: Record<string, string | undefined> = {
+      ENOENT: 'there is no such file. Name the configuration with --config',
+      ERR_ENCODING_INVALID_ENCODED_DATA: 'the file is not UTF-8. Save it as UTF-8',
+    };
+    throw new SetupError(
+      `${name}: ${problems[(cause as NodeJS.ErrnoException).code ?? ''] ?? messageOf(cause)}.`,
+      { cause },
+    );
+  }
+}
+
+/** `${NAME}`, `${NAME:-default}`, and `$${` for a literal `${`. */
+function substitute(text: string, env: NodeJS.ProcessEnv, place: string): string {
+  return text.replace(
+    /\$(\$?)\{([^}]*?)(?::-([^}]*))?\}/g,
+    (whole, escaped: string, name: string, fallback?: string) => {
+      if (escaped) return whole.slice(1);
+      const value = Object.hasOwn(env, name) ? env[name] : undefined;
+      const chosen = value === '' ? (fallback ?? value) : (value ?? fallback);
+      if (chosen !== undefined) return chosen;
+      throw new SetupError(
+        `${place}: the environment variable ${name} is not set.${didYouMean(name, Object.keys(env))}`,
+      );
+    },
+  );
+}
+
+/** Where a path leads, or the last place on the way that exists. */
+function offsetOf(document: Document, path: Path): number | undefined {
+  let node: unknown = document.contents;
+  let offset = document.contents?.range?.[0];
+  for (const step of path) {
+    const pair = isMap(node) ? node.items.find(({ key }) => isScalar(key) && key.value === step) : undefined;
+    node = isSeq(node) ? node.items[Number(step)] : pair?.value;
+    const place = pair?.key ?? node;
+    if (!isNode(place)) break;
+    offset = place.range?.[0];
+  }
+  return offset;
+}

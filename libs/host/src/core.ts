@@ -1,0 +1,78 @@
+import { Authenticator, RateLimiter } from '#access';
+import { Catalog, Secrets, storedSecret, toEntry } from '#core';
+import type { Limits, Log, Observer, Store, ToolDefinition } from '#core';
+import { Outbound } from '#outbound';
+import { isStoreUrl, openStore } from '#store';
+import { Engine } from '#tasks';
+import { Metrics } from '#telemetry';
+import type { Configuration } from './config/configuration.js';
+import { crossCheck } from './config/cross-check.js';
+import type { Teardown } from './teardown.js';
+
+/** Tools by where they were defined, which is what an error about them names. */
+export type ToolSources = ReadonlyMap<string, readonly ToolDefinition[]>;
+
+export interface CoreOptions {
+  readonly configuration: Configuration;
+  readonly parts: readonly string[];
+  readonly tools: ToolSources;
+  readonly log: Log;
+}
+
+/** What every part of a process stands on, whichever shells it runs. */
+export interface Core {
+  readonly configuration: Configuration;
+  readonly publicUrl: string;
+  readonly limits: Limits;
+  readonly log: Log;
+  readonly store: Store;
+  readonly secrets: Secrets;
+  readonly catalog: Catalog;
+  readonly engine: Engine;
+  readonly authenticator: Authenticator;
+  readonly outbound: Outbound;
+  readonly metrics: Metrics;
+  readonly observer: Observer;
+}
+
+export async function openCore(
+  { configuration, parts, tools, log }: CoreOptions,
+  publicUrl: string,
+  teardown: Teardown,
+): Promise<Core> {
+  const { settings } = configuration;
+  const { limits } = settings;
+  const catalog = new Catalog(settings.expose);
+  for (const [source, definitions] of tools) {
+    catalog.mount(
+      source,
+      definitions.map((definition) => toEntry(definition)),
+    );
+  }
+
+  const location = isStoreUrl(settings.store) ? settings.store : configuration.resolve(settings.store);
+  const store = teardown.own(
+    await openStore({ location, allowVolatile: settings.tasks.allowVolatileStore, log }),
+  );
+  const [newest = await storedSecret(store, 'default'), ...older] = settings.secrets;
+  const secrets = new Secrets([newest, ...older]);
+  const outbound = teardown.own(new Outbound(settings.egress));
+  const metrics = new Metrics();
+  const observer = metrics;
+
+  const shared = { publicUrl, limits, log, store, secrets, catalog, observer, outbound };
+  const engine = await Engine.open({
+    ...shared,
+    settings: settings.tasks,
+    parts,
+    limit: new RateLimiter(store).spend,
+  });
+  crossCheck(configuration, catalog);
+  return {
+    ...shared,
+    configuration,
+    engine,
+    metrics,
+    authenticator: new Authenticator(settings.auth, shared),
+  };
+}

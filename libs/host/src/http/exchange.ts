@@ -1,0 +1,102 @@
+import type { IncomingHttpHeaders, OutgoingHttpHeaders } from 'node:http';
+import type { FastifyReply, FastifyRequest } from 'fastify';
+import { Gateway, parseJson, type Backend, type Reply, type ShellRequest } from 'tercet/shell';
+import { ANONYMOUS, type Json, type Limits, type Origin } from '#core';
+import { whenClosed, writeStream, type Streams } from './streams.js';
+
+export interface ExchangeParts extends Backend {
+  readonly limits: Limits;
+  readonly streams: Streams;
+}
+
+const NO_BODY = new Uint8Array();
+
+/** One request and its reply. */
+export class Exchange implements ShellRequest {
+  readonly origin: Origin;
+  readonly gateway: Gateway;
+  #signal?: AbortSignal;
+  #disconnected?: AbortSignal;
+  #isStream = false;
+  readonly #parts: ExchangeParts;
+  readonly #request: FastifyRequest;
+  readonly #reply: FastifyReply;
+
+  constructor(
+    parts: ExchangeParts,
+    shell: string,
+    readonly path: string,
+    request: FastifyRequest,
+    reply: FastifyReply,
+  ) {
+    this.#parts = parts;
+    this.#request = request;
+    this.#reply = reply;
+    this.origin = { caller: request.caller ?? ANONYMOUS, shell, requestId: request.id };
+    this.gateway = new Gateway(parts, this.origin, request.headers);
+  }
+
+  get method(): string {
+    return this.#request.method;
+  }
+
+  get headers(): IncomingHttpHeaders {
+    return this.#request.headers;
+  }
+
+  get params(): ShellRequest['params'] {
+    return this.#request.params as ShellRequest['params'];
+  }
+
+  get query(): URLSearchParams {
+    return new URLSearchParams(/\?.*/.exec(this.#request.url)?.[0]);
+  }
+
+  get body(): Uint8Array {
+    return (this.#request.body as Uint8Array | undefined) ?? NO_BODY;
+  }
+
+  get signal(): AbortSignal {
+    return (this.#signal ??= this.#parts.streams.signalFor(this.#reply.raw));
+  }
+
+  get disconnected(): AbortSignal {
+    if (!this.#disconnected) {
+      const controller = new AbortController();
+      const { raw } = this.#reply;
+      this.#disconnected = controller.signal;
+      whenClosed(raw, () => {
+        if (!raw.writableFinished) controller.abort();
+      });
+    }
+    return this.#disconnected;
+  }
+
+  json(): Json {
+    return parseJson(this.body, this.#parts.limits);
+  }
+
+  reserveStream(): void {
+    if (!this.#isStream) this.#parts.streams.reserve(this.origin.caller, this.#reply.raw);
+    this.#isStream = true;
+  }
+
+  send({ status = 200, headers, body, stream }: Reply): void {
+    if (stream) this.reserveStream();
+    const reply = this.#reply;
+    const all = reply.getHeaders() as OutgoingHttpHeaders;
+    all['x-request-id'] = this.origin.requestId;
+    if (body !== undefined) {
+      all['content-type'] = 'application/json';
+      all['content-length'] = Buffer.byteLength(body);
+    }
+    Object.assign(all, headers);
+
+    const { raw } = reply.hijack();
+    if (!stream) raw.writeHead(status, all).end(body);
+    else
+      writeStream(raw, { status, headers: all }, stream, this.signal).catch((error: unknown) =>
+        this.gateway.disclose(error),
+      );
+  }
+}

@@ -1,0 +1,65 @@
+import { approvals } from '../admin/approvals.js';
+import { operatorApi } from '../admin/operator-api.js';
+import { probes, scraping, type Health } from '../admin/probes.js';
+import type { Core } from '../core.js';
+import type { Teardown } from '../teardown.js';
+import { openListener } from './listener.js';
+import type { Mount } from './mount.js';
+import type { Socket } from './socket.js';
+import type { Streams } from './streams.js';
+
+export interface Sockets {
+  /** Absent in a process that runs no shell. */
+  readonly public?: Socket;
+  readonly admin: Socket;
+}
+
+export interface Serving {
+  readonly core: Core;
+  readonly shells: readonly Mount[];
+  readonly health: Health;
+  readonly streams: Streams;
+}
+
+/** Says what each of the two listeners serves, and to whom. */
+export async function openListeners(sockets: Sockets, serving: Serving, teardown: Teardown): Promise<void> {
+  const { core, health, streams } = serving;
+  const { http, admin } = core.configuration.settings;
+  const { hostname, origin, pathname } = new URL(core.publicUrl);
+  const admission = (admitsAnyone: () => boolean) => ({
+    get authenticator() {
+      return core.authenticator;
+    },
+    get admitsAnyone() {
+      return admitsAnyone();
+    },
+  });
+
+  if (sockets.public) {
+    const listener = await openListener(sockets.public, {
+      ...core,
+      streams,
+      admission: admission(() => core.catalog.whitelist.admitsAnyone),
+      known: { hosts: [hostname, ...http.hosts], origins: http.origins, own: origin },
+      prefix: pathname.replace(/\/$/, ''),
+      mounts: [...serving.shells, approvals(core.engine), probes(health)],
+    });
+    teardown.own(listener);
+  }
+
+  const listener = await openListener(sockets.admin, {
+    ...core,
+    streams,
+    admission: admission(() => false),
+    // On a network it is scraped under whatever name service discovery has for it.
+    known: { hosts: sockets.admin.isLoopback ? http.hosts : ['*'], origins: [] },
+    prefix: '',
+    mounts: [
+      probes(health),
+      scraping(core.metrics),
+      operatorApi(core.engine, () => admin.operators),
+      approvals(core.engine),
+    ],
+  });
+  teardown.own(listener);
+}

@@ -1,0 +1,10 @@
+export type { PresentedTask } from './admin/operator-api.js';
+export { Configuration } from './config/configuration.js';
+export { settingsSchema, type Settings } from './config/settings.js';
+export { fileSource, objectSource } from './config/source.js';
+export type { Core } from './core.js';
+export { launch, type Launched, type LaunchOptions } from './launch.js';
+export { TercetModule, type TercetOptions } from './nest/tercet.module.js';
+export { TercetService } from './nest/tercet.service.js';
+export { ownProcess, readConfiguration, runApp, serve, type ProcessOptions } from './process.js';
+export type { Runtime } from './runtime.js';

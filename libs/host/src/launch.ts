@@ -1,0 +1,54 @@
+import 'reflect-metadata';
+import { NestFactory } from '@nestjs/core';
+import { messageOf, SetupError } from '#core';
+import { openLog, type LogTarget } from '#telemetry';
+import type { Configuration } from './config/configuration.js';
+import { nestLogger } from './nest/logger.js';
+import { tercetModule } from './nest/tercet.module.js';
+import { TercetService } from './nest/tercet.service.js';
+import { checkParts, loadShells } from './parts.js';
+import type { Runtime } from './runtime.js';
+
+export interface LaunchOptions {
+  readonly configuration: Configuration;
+  readonly parts?: readonly string[];
+  readonly stdio?: boolean;
+  readonly logTo?: LogTarget;
+  /** Toolsets, Nest modules and defined tools, besides those that the configuration names. */
+  readonly modules?: readonly unknown[];
+}
+
+export interface Launched {
+  readonly runtime: Runtime;
+  stop(options?: Parameters<Runtime['stop']>[0]): Promise<void>;
+}
+
+/** Starts Tercet as an application of its own. */
+export async function launch({
+  configuration,
+  stdio,
+  logTo = 'stdout',
+  ...options
+}: LaunchOptions): Promise<Launched> {
+  const parts = checkParts(options.parts);
+  const log = await openLog(configuration.settings.log, logTo);
+  // Once a user's file is loaded every import passes through the TypeScript hook's thread, so ours go first.
+  await Promise.all([loadShells(parts), stdio || import('./http/listeners.js')]);
+
+  const root = await tercetModule({ configuration, parts, log, stdio }, options.modules);
+  const app = await NestFactory.createApplicationContext(root, {
+    logger: nestLogger(log),
+    abortOnError: false,
+  }).catch((cause: unknown) => {
+    const isWiring = messageOf(cause).startsWith('Nest ');
+    throw isWiring ? new SetupError(messageOf(cause), { cause }) : cause;
+  });
+  const { runtime } = app.get(TercetService);
+  return {
+    runtime,
+    async stop(stopOptions) {
+      await runtime.stop(stopOptions);
+      await app.close();
+    },
+  };
+}

@@ -1,0 +1,37 @@
+import type { ModulesContainer } from '@nestjs/core';
+import { definitionsOf, isToolset, SetupError, ToolDefinition } from '#core';
+import type { ToolSources } from '../core.js';
+
+/** The tools of a Nest application: its toolsets' methods, and any provider whose value is defined tools. */
+export function discoverTools(modules: ModulesContainer): ToolSources {
+  const sources = new Map<string, readonly ToolDefinition[]>();
+  const seen = new Set<unknown>();
+  for (const module of modules.values()) {
+    for (const provider of module.providers.values()) {
+      const instance = provider.instance;
+      const type = isToolset(provider.metatype)
+        ? provider.metatype
+        : (instance as object | null | undefined)?.constructor;
+      let definitions: ToolDefinition[];
+      if (isToolset(type)) {
+        if (provider.isTransient || !provider.isDependencyTreeStatic()) throw notSingleton(type.name);
+        definitions = seen.has(instance) ? [] : definitionsOf(instance as object);
+        seen.add(instance);
+      } else {
+        definitions = [instance].flat().filter((item) => item instanceof ToolDefinition);
+        definitions = definitions.filter((definition) => !seen.has(definition) && seen.add(definition));
+      }
+      if (definitions.length === 0) continue;
+      const name = String(provider.name);
+      sources.set(sources.has(name) ? `${name} in ${module.name}` : name, definitions);
+    }
+  }
+  return sources;
+}
+
+function notSingleton(name: string): SetupError {
+  return new SetupError(
+    `The toolset ${name} is request-scoped or transient, or depends on a request-scoped provider. ` +
+      'A task outlives its request, so a toolset must be a singleton: read the caller from ctx.caller instead.',
+  );
+}

@@ -1,0 +1,42 @@
+import { Module, type DynamicModule } from '@nestjs/common';
+import { openLog } from '#telemetry';
+import { Configuration } from '../config/configuration.js';
+import { fileSource, objectSource } from '../config/source.js';
+import { checkParts } from '../parts.js';
+import type { RuntimeOptions } from '../runtime.js';
+import { OPTIONS, TercetService } from './tercet.service.js';
+import { contributionOf, importModules } from './user-modules.js';
+
+export interface TercetOptions {
+  /** The path of a YAML file, or the same settings as an object. The default is `./tercet.yaml`. */
+  readonly config?: string | object;
+  /** Any of the shells, and `worker`. The default is all. */
+  readonly parts?: readonly string[];
+}
+
+/** Serves the toolsets of the Nest application that imports it, on listeners of its own. */
+@Module({})
+export class TercetModule {
+  static async forRoot({ config = 'tercet.yaml', parts }: TercetOptions = {}): Promise<DynamicModule> {
+    const configuration = new Configuration(
+      typeof config === 'string' ? fileSource(config) : objectSource(config),
+    );
+    const log = await openLog(configuration.settings.log, 'stdout');
+    return tercetModule({ configuration, log, parts: checkParts(parts) });
+  }
+}
+
+/** @param extra Toolsets, Nest modules and defined tools, besides those that the configuration's files export. */
+export async function tercetModule(
+  options: Omit<RuntimeOptions, 'tools'>,
+  extra: readonly unknown[] = [],
+): Promise<DynamicModule> {
+  const exported = await importModules(options.configuration);
+  const { imports, providers } = contributionOf(exported.set('the given modules', extra.flat()));
+  return {
+    module: TercetModule,
+    imports,
+    providers: [...providers, { provide: OPTIONS, useValue: options }, TercetService],
+    exports: [TercetService],
+  };
+}

@@ -1,0 +1,72 @@
+import type { DynamicModule, ModuleMetadata, Provider, Type } from '@nestjs/common';
+import { isToolset, ToolDefinition } from '#core';
+import type { Configuration } from '../config/configuration.js';
+import { importUserFile } from '../modules/load.js';
+
+export type Contribution = Required<Pick<ModuleMetadata, 'imports' | 'providers'>>;
+
+const hasMetadata = (key: string) => (value: unknown) =>
+  typeof value === 'function' && Reflect.hasOwnMetadata(key, value);
+const isInjectable = hasMetadata('__injectable__') as (value: unknown) => value is Type;
+
+function isNestModule(value: unknown): value is Type | DynamicModule {
+  const isClass = ['imports', 'providers', 'exports'].some((key) => hasMetadata(key)(value));
+  return isClass || typeof (value as Partial<DynamicModule> | null | undefined)?.module === 'function';
+}
+
+/** The values that the files under `modules` export, by file. */
+export async function importModules(configuration: Configuration): Promise<Map<string, unknown[]>> {
+  const exported = new Map<string, unknown[]>();
+  for (const [index, file] of configuration.settings.modules.entries()) {
+    const values = Object.values(await importUserFile(configuration.resolve(file))).flat();
+    if (!values.some((value) => value instanceof ToolDefinition || isToolset(value) || isNestModule(value))) {
+      const message = `${file} exports no toolset, Nest module or defined tool. Is an "export" missing?`;
+      throw configuration.error([{ path: ['modules', index], message }]);
+    }
+    exported.set(file, values);
+  }
+  return exported;
+}
+
+/** Sorts exported values into what a Nest module takes. A class that one of the modules provides is left to it. */
+export function contributionOf(exported: ReadonlyMap<string, readonly unknown[]>): Contribution {
+  const all = [...new Set([...exported.values()].flat())];
+  const imports = all.filter(isNestModule);
+  const provided = providedBy(imports);
+  const classes = all.filter((value): value is Type => isToolset(value) || isInjectable(value));
+  const defined = [...exported].map(([source, values]): Provider => ({
+    provide: source,
+    useValue: values.filter((value) => value instanceof ToolDefinition),
+  }));
+  const own = withDependencies(
+    classes.filter((type) => !provided.has(type)),
+    provided,
+  );
+  return { imports, providers: [...own, ...defined] };
+}
+
+/** A toolset in a plain file has no module to list what it injects, so its `@Injectable()` classes come with it. */
+function withDependencies(classes: readonly Type[], provided: ReadonlySet<unknown>): Set<Type> {
+  const all = new Set(classes);
+  for (const type of all) {
+    const parameters = (Reflect.getMetadata('design:paramtypes', type) as unknown[] | undefined) ?? [];
+    for (const needed of parameters) if (isInjectable(needed) && !provided.has(needed)) all.add(needed);
+  }
+  return all;
+}
+
+function providedBy(modules: readonly (Type | DynamicModule)[]): Set<unknown> {
+  const provided = new Set<unknown>();
+  const pending = new Set(modules);
+  for (const module of pending) {
+    const declared = (key: 'imports' | 'providers'): unknown[] => [
+      ...((Reflect.getMetadata(key, 'module' in module ? module.module : module) as unknown[] | undefined) ??
+        []),
+      ...('module' in module ? (module[key] ?? []) : []),
+    ];
+    for (const provider of declared('providers'))
+      provided.add((provider as { provide?: unknown }).provide ?? provider);
+    for (const imported of declared('imports')) if (isNestModule(imported)) pending.add(imported);
+  }
+  return provided;
+}

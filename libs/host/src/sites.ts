@@ -1,0 +1,29 @@
+import { shellSecrets, shellStore, type OpenShell, type Shell, type Site } from 'tercet/shell';
+import type { Core } from './core.js';
+import type { Teardown } from './teardown.js';
+
+/** Opens a shell with its own corner of the deployment. */
+export async function openShell(core: Core, shell: Shell, teardown: Teardown): Promise<OpenShell> {
+  const { configuration, catalog, engine, limits, outbound, publicUrl } = core;
+  const { name, description = `The tools of ${name}.`, version } = configuration.settings;
+  const site: Site = {
+    ...{ name, description, version, publicUrl, limits },
+    log: core.log.child({ shell: shell.name }),
+    secrets: shellSecrets(core.secrets, shell.name),
+    store: shellStore(core.store, shell.name),
+    outbound,
+    get advertised() {
+      return catalog.whitelist.advertised(shell.name);
+    },
+    get security() {
+      return { ...core.authenticator.security, admitsAnyone: catalog.whitelist.admitsAnyone };
+    },
+    onCatalogChange: (listener) => catalog.onChange(listener),
+  };
+  const opened = teardown.own(await shell.open(site, await configuration.section(shell.name, shell.options)));
+  if (opened.deliver) {
+    const deliveries = engine.followers(shell.name).consume(opened.deliver);
+    teardown.add(() => deliveries.stop());
+  }
+  return opened;
+}

@@ -1,0 +1,62 @@
+import type { Security } from '#access';
+import type { Change, Limits, Log, Secrets, Store, View } from '#core';
+import type { Outbound } from '#outbound';
+
+/** What a shell knows of the deployment, apart from any request. */
+export interface Site {
+  readonly name: string;
+  readonly description: string;
+  readonly version: string;
+  /** The base of every advertised URL, with no final slash. Never build one from a request. */
+  readonly publicUrl: string;
+  readonly limits: Limits;
+  readonly log: Log;
+  /** What public cards and descriptions may name. */
+  readonly advertised: View;
+  readonly security: Security & { readonly admitsAnyone: boolean };
+  /** Seals text that travels through a client, such as a session id. Any replica can open it. */
+  readonly secrets: Pick<Secrets, 'seal' | 'open' | 'keys'>;
+  /** Shared by this shell's replicas, and apart from everything else in the store. */
+  readonly store: ShellStore;
+  /** For any URL that a caller supplied. */
+  readonly outbound: Pick<Outbound, 'check' | 'fetch'>;
+
+  /** Calls `listener` when tools or rules have changed. Returns the way to stop. */
+  onCatalogChange(listener: () => void): () => void;
+}
+
+export type ShellStore = Pick<Store, 'commit' | 'get' | 'range' | 'subscribe'>;
+
+export function shellStore(store: Store, shell: string): ShellStore {
+  const own = (name: string) => `shell/${shell}/${name}`;
+  const confine = (change: Change): Change => {
+    if ('remove' in change) return { ...change, remove: own(change.remove) };
+    if ('add' in change) return { ...change, add: own(change.add) };
+    if ('publish' in change) return { ...change, publish: own(change.publish) };
+    const indexes = Object.entries(change.indexes ?? {}).map(
+      ([index, position]) => [own(index), position] as const,
+    );
+    return { ...change, put: own(change.put), indexes: Object.fromEntries(indexes) };
+  };
+  return {
+    async commit(changes) {
+      const confined = changes.map(confine);
+      const commit = await store.commit(confined);
+      return commit.applied
+        ? commit
+        : { ...commit, refusedBy: changes[confined.indexOf(commit.refusedBy)] ?? commit.refusedBy };
+    },
+    get: (key) => store.get(own(key)),
+    range: (index, range) => store.range(own(index), range),
+    subscribe: (channel, listener) => store.subscribe(own(channel), listener),
+  };
+}
+
+export function shellSecrets(secrets: Secrets, shell: string): Site['secrets'] {
+  const own = (purpose: string) => `shell/${shell}/${purpose}`;
+  return {
+    seal: (purpose, value) => secrets.seal(own(purpose), value),
+    open: (purpose, sealed) => secrets.open(own(purpose), sealed),
+    keys: (purpose) => secrets.keys(own(purpose)),
+  };
+}

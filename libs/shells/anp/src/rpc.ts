@@ -1,0 +1,21 @@
+import { handleOf, RPC, serveRpc, TercetError, toRpcError } from 'tercet/shell';
+import type { Gateway, Reply, RpcRequest, RpcService, ShellRequest, Site } from 'tercet/shell';
+
+/** Each tool is a method, its input is the parameters by name, and the result is its value with nothing around it. */
+async function answer({ method, params }: RpcRequest, gateway: Gateway): Promise<string> {
+  if (Array.isArray(params) && params.length > 0) {
+    throw new TercetError('invalid_input', 'Send "params" as an object, with each parameter under its name.');
+  }
+  const outcome = await gateway.call({ tool: method, input: Array.isArray(params) ? {} : params });
+  if (outcome.type === 'failure') throw new TercetError(outcome.error.code, outcome.error.message);
+  return outcome.type === 'task' ? JSON.stringify(handleOf(outcome.task)) : outcome.result.plainJson;
+}
+
+export function rpcEndpoint({ limits }: Site): (request: ShellRequest) => Promise<Reply> {
+  const service: RpcService = {
+    limits,
+    answer,
+    toError: (error) => toRpcError(error, error.code === 'unknown_tool' ? RPC.methodNotFound : undefined),
+  };
+  return (request) => serveRpc(request.json(), request.gateway, service);
+}

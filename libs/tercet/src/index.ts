@@ -1,0 +1,16 @@
+export { Content, defineTool, Field, TercetError, Tool, ToolError, Toolset } from '#core';
+export type {
+  Ask,
+  Caller,
+  Duration,
+  Effect,
+  ErrorCode,
+  FieldOptions,
+  Json,
+  JsonObject,
+  JsonSchema,
+  Log,
+  Part,
+} from '#core';
+export type { ToolContext, ToolDefinition, ToolOptions } from '#core';
+export { TercetModule, TercetService, type TercetOptions } from '#host';
