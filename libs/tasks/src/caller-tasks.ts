@@ -33,12 +33,12 @@ export class CallerTasks {
   }
 
   /** The task once it is finished or needs a person, or as it is when patience runs out. */
-  async wait(id: string, patience: Patience): Promise<Task> {
+  async wait(id: string, { ms, signal = this.services.runs.leaving }: Patience): Promise<Task> {
     const task = await this.own(id);
-    if (isSettled(task.state) || patience.ms === 0) return snapshotOf(this.services, task);
+    if (isSettled(task.state) || ms === 0) return snapshotOf(this.services, task);
     return snapshotOf(
       this.services,
-      await waitFor(this.services, id, ({ state }) => isSettled(state), patience),
+      await waitFor(this.services, id, ({ state }) => isSettled(state), { ms, signal }),
     );
   }
 

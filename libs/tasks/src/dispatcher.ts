@@ -1,6 +1,6 @@
-import { isSettled, TercetError, type Call, type Outcome } from '#core';
-import { createOrFind, draftOf, taskIdFor, termsOf } from './draft.js';
-import { failureOf, type Ending } from './machine.js';
+import { isSettled, type Call, type Outcome } from '#core';
+import { createOrFind, draftOf, taskIdFor } from './draft.js';
+import type { Ending } from './machine.js';
 import { isOutage } from './outage.js';
 import type { TaskRecord } from './record.js';
 import { restore } from './results.js';
@@ -8,6 +8,9 @@ import { Run } from './run.js';
 import type { Services } from './services.js';
 import { outcomeOf, summaryOf } from './snapshot.js';
 import { waitFor } from './watch.js';
+
+/** A run that ends right at the deadline is still worth answering with its result. */
+const LEAST_WAIT_FOR_SAVE = 1000;
 
 /** Decides where a call runs and when it is stored, and gives its caller a result or a task in good time. */
 export function execute(services: Services, call: Call): Promise<Outcome> {
@@ -26,14 +29,15 @@ export function execute(services: Services, call: Call): Promise<Outcome> {
 async function runToEnd(services: Services, call: Call): Promise<Outcome> {
   const run = new Run(call, services);
   run.start();
-  return unstored(run, await run.ended);
+  return unstored(await run.ended);
 }
 
 async function enqueue(services: Services, call: Call, wait: number): Promise<Outcome> {
   const deadline = performance.now() + wait;
   const draft = draftOf(call, taskIdFor(call, services.salt), services);
+  const { approvals } = call;
   const { value } = await createOrFind(services, draft, [
-    { type: call.approvals.length > 0 ? 'hold' : 'enqueue' },
+    approvals.length > 0 ? { type: 'hold', approvals } : { type: 'enqueue' },
   ]);
   return settledBy(deadline, services, value);
 }
@@ -58,14 +62,14 @@ async function runThenAdopt(services: Services, call: Call, wait: number): Promi
   const run = new Run(call, services);
   const attending = attend(run, wait);
   if (attending) await attending;
-  if (run.ending && run.ending.type !== 'ask' && !run.storing) return unstored(run, run.ending);
+  if (run.ending && run.ending.type !== 'ask' && !run.storing) return unstored(run.ending);
 
   // While the store is down or the caller's quota is full, the call keeps its connection and ends on it.
   const answered = run.ended.then((ending) => (ending.type === 'ask' ? run.store() : undefined));
   const adopted = run.store().catch(() => answered);
   const task = await Promise.race([answered, adopted]);
   const known = task ?? run.journal.task;
-  return known ? stored(run, known, deadline) : unstored(run, await run.ended);
+  return known ? stored(run, known, deadline) : unstored(await run.ended);
 }
 
 /** Starts a run, and waits until it ends, detaches or has had `wait` ms. One that ends at once needs no promise. */
@@ -88,20 +92,10 @@ function attend(run: Run, wait: number): Promise<void> | undefined {
   });
 }
 
-function unstored(run: Run, ending: Ending): Outcome {
-  switch (ending.type) {
-    case 'complete':
-      return { type: 'result', result: restore(ending.result) };
-    case 'fail':
-      return { type: 'failure', error: ending.error };
-    case 'interrupt': {
-      const { call, journal } = run;
-      const openSteps = journal.openSteps.size > 0 ? [...journal.openSteps] : undefined;
-      return { type: 'failure', error: failureOf({ terms: termsOf(call.entry), openSteps }, ending) };
-    }
-    case 'ask':
-      throw new TercetError('unsupported', 'A question can be asked only by a call that can be stored.');
-  }
+function unstored(ending: Ending): Outcome {
+  if (ending.type === 'complete') return { type: 'result', result: restore(ending.result) };
+  if (ending.type === 'fail') return { type: 'failure', error: ending.error };
+  throw new Error(`A call that is not stored cannot end in "${ending.type}".`);
 }
 
 /** The outcome of a call that runs here as a task. */
@@ -116,8 +110,6 @@ async function stored(run: Run, created: TaskRecord, deadline: number): Promise<
     return outcomeOf(services, task, ending.result);
   return settledBy(deadline, services, task);
 }
-
-const LEAST_WAIT_FOR_SAVE = 1000;
 
 function patiently(work: Promise<unknown> | undefined, ms: number): Promise<void> {
   return new Promise((resolve) => {
@@ -135,7 +127,10 @@ async function settledBy(deadline: number, services: Services, known: TaskRecord
   let task = known;
   try {
     if (ms > 0 && !isSettled(task.state))
-      task = await waitFor(services, task.id, ({ state }) => isSettled(state), { ms });
+      task = await waitFor(services, task.id, ({ state }) => isSettled(state), {
+        ms,
+        signal: services.runs.leaving,
+      });
   } catch (error) {
     if (!isOutage(error)) throw error;
   }

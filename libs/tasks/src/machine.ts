@@ -1,4 +1,12 @@
-import { isFinal, type Caller, type Failure, type Json, type Progress, type Questions } from '#core';
+import {
+  isFinal,
+  type Approvals,
+  type Caller,
+  type Failure,
+  type Json,
+  type Progress,
+  type Questions,
+} from '#core';
 import type {
   AnswerEntry,
   Claim,
@@ -30,7 +38,7 @@ export type Action =
       readonly inherited?: readonly LogBody[];
     }
   | { readonly type: 'enqueue' }
-  | { readonly type: 'hold' }
+  | { readonly type: 'hold'; readonly approvals: Approvals }
   | { readonly type: 'approve'; readonly by: Caller; readonly last: boolean }
   | { readonly type: 'reject'; readonly error: Failure; readonly by?: Caller }
   | { readonly type: 'start'; readonly claim: Claim; readonly terms: Terms }
@@ -75,9 +83,11 @@ export function transition(task: TaskRecord, action: Action, clock: Clock): Tran
       return task.cursor === 0 ? { record: task, entries: [call, ...inherited] } : undefined;
     }
     case 'enqueue':
-      return state === 'queued' || state === 'awaiting_approval' ? enter({ state: 'queued' }) : undefined;
+      return state === 'queued' ? enter({ state: 'queued' }) : undefined;
     case 'hold':
-      return state === 'queued' ? enter({ state: 'awaiting_approval' }) : undefined;
+      return state === 'queued'
+        ? enter({ state: 'awaiting_approval' }, { heldFor: action.approvals })
+        : undefined;
     case 'approve': {
       if (state !== 'awaiting_approval') return undefined;
       const approvedBy = [...(task.approvedBy ?? []), action.by];

@@ -42,12 +42,12 @@ export class NestedCalls {
 
     const earlier = run.resumed && (await persistently(run.signal, () => services.ledger.read(id)));
     let outcome = earlier ? undefined : await this.invoke(id, tool, input);
-    if (!outcome || outcome.type === 'task') {
+    while (!outcome || outcome.type === 'task') {
       const ended = await this.follow(id);
       outcome = await persistently(run.signal, () => outcomeOf(services, ended));
     }
     if (outcome.type === 'result') return outcome.result;
-    const { code, message } = outcome.type === 'failure' ? outcome.error : unreachable();
+    const { code, message } = outcome.error;
     throw code === 'tool_error' ? new ToolError(message) : new TercetError(code, message);
   }
 
@@ -85,8 +85,4 @@ export class NestedCalls {
       await persistently(signal, () => services.ledger.update(id, answerIfStillAsked));
     }
   }
-}
-
-function unreachable(): never {
-  throw new Error('A called task was taken for finished before it was.');
 }

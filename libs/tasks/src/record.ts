@@ -1,4 +1,4 @@
-import type { Caller, Failure, Json, Part, Progress, Question, Questions, TaskState } from '#core';
+import type { Approvals, Caller, Failure, Json, Part, Progress, Question, Questions, TaskState } from '#core';
 
 /**
  * A task's stored head. It is rewritten by every change, so it stays small: input, steps, answers and the
@@ -40,6 +40,8 @@ export interface TaskRecord {
   readonly questions?: Questions;
   /** Keeps the questions of a called tool apart from the handler's own. */
   readonly questionScope?: string;
+  /** The approvals that it was last held for. */
+  readonly heldFor?: Approvals;
   readonly approvedBy?: readonly Caller[];
   readonly error?: Failure;
   /** The shells that deliver this task's events to someone. */

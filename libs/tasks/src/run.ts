@@ -8,11 +8,11 @@ import {
   type Report,
 } from '#core';
 import { Context } from './context.js';
-import { draftOf, taskIdFor } from './draft.js';
+import { draftOf, taskIdFor, termsOf } from './draft.js';
 import type { History } from './history.js';
 import { Journal } from './journal.js';
 import type { StoredTask } from './ledger.js';
-import type { Ending } from './machine.js';
+import { failureOf, type Ending, type Interruption } from './machine.js';
 import { logFault } from './outage.js';
 import type { TaskRecord } from './record.js';
 import { conforming, withinLimit } from './results.js';
@@ -163,8 +163,11 @@ export class Run {
   }
 
   /** Ends the run now. Only the first ending counts. */
-  end(ending: Ending): void {
+  end(given: Ending): void {
     if (this.ending) return;
+    // Until the task is known to be stored its caller gets this ending, and a call reported failed must not go on.
+    const isFinal = given.type === 'interrupt' && !this.journal.task;
+    const ending = isFinal ? { type: 'fail' as const, error: this.failureOf(given) } : given;
     this.ending = ending;
     clearTimeout(this.timer);
     if (this.storing) this.save(ending);
@@ -176,6 +179,11 @@ export class Run {
   /** Ends a run whose task was canceled or taken over. */
   lose(): void {
     this.end(CANCELED);
+  }
+
+  private failureOf(interruption: Interruption): Failure {
+    const openSteps = this.journal.openSteps.size > 0 ? [...this.journal.openSteps] : undefined;
+    return failureOf({ terms: termsOf(this.call.entry), openSteps }, interruption);
   }
 
   private save(ending: Ending): void {

@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Run } from './run.js';
 
@@ -6,12 +7,20 @@ const LAST_WRITES = 2500;
 
 /** The runs of this process. */
 export class Runs {
-  /** While true, a replayable task is handed back at its next step. */
-  draining = false;
   /** Set when a commit that would have given this process a claim failed, and so may have been applied. */
   inDoubt = false;
   private readonly running = new Set<Run>();
   private readonly byToken = new Map<string, Run>();
+  private readonly leave = new AbortController();
+
+  constructor() {
+    setMaxListeners(0, this.leave.signal);
+  }
+
+  /** Aborts when this process starts to stop: callers get their handles, and replayable tasks go back at a step. */
+  get leaving(): AbortSignal {
+    return this.leave.signal;
+  }
 
   add(run: Run): void {
     this.running.add(run);
@@ -43,8 +52,11 @@ export class Runs {
    * @param handBackNow Interrupts at once what may be replayed, instead of waiting for its next step.
    */
   async drain(patience: number, handBackNow: boolean): Promise<void> {
-    this.draining = true;
+    this.leave.abort();
+    const halfway = performance.now() + patience / 2;
     await this.quiet(patience, (run) => {
+      // A call that may not finish in time needs to be a task by then, or nobody could learn how it ended.
+      if (performance.now() > halfway) run.onDetach?.();
       if (handBackNow && run.storing && run.call.entry.replayable && run.betweenSteps) run.end(SHUTDOWN);
     });
     for (const run of this.running) run.end(SHUTDOWN);

@@ -23,7 +23,7 @@ export class Steps {
     if (recorded) return this.replay(recorded);
 
     if (
-      run.services.runs.draining &&
+      run.services.runs.leaving.aborted &&
       run.journal.holdsClaim &&
       run.call.entry.replayable &&
       run.betweenSteps

@@ -1,5 +1,4 @@
 import { FINAL_STATES, type Listed, type TaskState } from '#core';
-import { missingApprovals } from './approval.js';
 import { stateIndex, timePosition } from './layout.js';
 import { Lease } from './lease.js';
 import type { Action } from './machine.js';
@@ -19,8 +18,8 @@ const TIMEOUT_GRACE = 5000;
 export class Sweeper {
   private readonly lease: Lease;
   private absentSince = new Map<string, number>();
-  /** Where each long walk has got to. */
-  private readonly bookmarks = new Map<TaskState, string | undefined>();
+  /** How far the walk round the queued tasks has got. */
+  private bookmark?: string;
   private sweptAt = 0;
 
   constructor(private readonly services: Services) {
@@ -32,7 +31,6 @@ export class Sweeper {
     if (!(await this.lease.hold())) return;
     await this.recoverRunning();
     await this.offerQueued();
-    await this.releaseApproved();
     await this.expireWaiting();
     await this.removeOld();
   }
@@ -74,28 +72,23 @@ export class Sweeper {
     this.sweptAt = Date.now();
   }
 
-  /** For tasks that were stored but never offered, or whose offer was lost. */
+  /**
+   * For tasks that were stored but never offered, or whose offer was lost. It goes round the queued tasks a page
+   * at a time, so that a sweep's cost does not grow with the backlog.
+   */
   private async offerQueued(): Promise<void> {
-    const { ledger } = this.services;
+    const { store, ledger } = this.services;
     const overdue = Date.now() - OFFER_GRACE;
-    const due = (await this.nextPage('queued', overdue)).filter(
-      ({ value }) => (value.notBefore ?? 0) < overdue,
-    );
+    const range = { above: this.bookmark, below: timePosition(overdue), limit: PAGE * 2 };
+    const page = await store.range<TaskRecord>(stateIndex('queued'), range);
+    this.bookmark = page.length === range.limit ? page.at(-1)?.position : undefined;
+
+    const due = page.filter(({ value }) => (value.notBefore ?? 0) < overdue);
     const limitedTools = new Set(due.flatMap(({ value }) => (value.terms.concurrency ? value.tool : [])));
     await Promise.all([
       ...due.filter(({ value }) => !value.terms.concurrency).map((task) => ledger.offer(task)),
       ...[...limitedTools].map((tool) => ledger.wake(tool)),
     ]);
-  }
-
-  /** A task whose approval rule was removed has nobody left who could decide on it. The worker checks it again. */
-  private async releaseApproved(): Promise<void> {
-    const { catalog, ledger } = this.services;
-    const held = await this.nextPage('awaiting_approval', Date.now() - OFFER_GRACE);
-    const free = held.filter(
-      ({ value }) => catalog.entries.has(value.tool) && !missingApprovals(catalog, value).length,
-    );
-    await Promise.all(free.map((task) => ledger.apply(task, [{ type: 'enqueue' }])));
   }
 
   private async expireWaiting(): Promise<void> {
@@ -117,14 +110,6 @@ export class Sweeper {
         await Promise.all(old.map((task) => ledger.remove(task)));
       } while (old.length === PAGE && performance.now() < deadline);
     }
-  }
-
-  /** Goes round a state's tasks a page a sweep, so that a sweep's cost does not grow with the backlog. */
-  private async nextPage(state: TaskState, before: number): Promise<Listed<TaskRecord>[]> {
-    const range = { above: this.bookmarks.get(state), below: timePosition(before), limit: PAGE * 2 };
-    const page = await this.services.store.range<TaskRecord>(stateIndex(state), range);
-    this.bookmarks.set(state, page.length === range.limit ? page.at(-1)?.position : undefined);
-    return page;
   }
 
   /** Applies `decide` to every task that entered a state before a time. One that changes meanwhile is left. */

@@ -33,7 +33,7 @@ export class Worker {
     for (;;) {
       const stored = await ledger.read(id);
       if (stored?.value.state !== 'queued') return;
-      if (runs.draining) return ledger.offerAnew(stored.value);
+      if (runs.leaving.aborted) return ledger.offerAnew(stored.value);
       const entry = catalog.entries.get(stored.value.tool);
       const result = entry ? await this.begin(stored, entry) : await this.leave(stored);
       if (result !== 'conflict') return;
@@ -100,7 +100,8 @@ export class Worker {
         error: { code: 'forbidden', message: `You may no longer use "${task.tool}".` },
       };
     }
-    return missingApprovals(catalog, task).length > 0 ? { type: 'hold' } : undefined;
+    const approvals = missingApprovals(catalog, task);
+    return approvals.length > 0 ? { type: 'hold', approvals } : undefined;
   }
 
   private async callOf(

@@ -1,10 +1,9 @@
 import { describeStores } from '#store/fixtures';
-import { defineTool, ToolError } from 'tercet';
+import { ToolError } from 'tercet';
 import { callerOf } from '../support/caller.js';
 import { useGateways } from '../support/gateways.js';
+import { tool } from '../support/tools.js';
 import { gate } from '../support/waiting.js';
-
-const tool = (options, handler) => defineTool({ name: 'work', description: 'Works.', ...options }, handler);
 
 describeStores('a call and its task', (newStore) => {
   const start = useGateways();
