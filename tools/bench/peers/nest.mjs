@@ -1,0 +1,24 @@
+import 'reflect-metadata';
+import { Body, Controller, HttpCode, Module, Post, UseGuards } from '@nestjs/common';
+import { NestFactory } from '@nestjs/core';
+import { FastifyAdapter } from '@nestjs/platform-fastify';
+import { setup } from '../workload.mjs';
+import { respond } from './mcp.mjs';
+
+const guard = { canActivate: (context) => context.switchToHttp().getRequest().headers.host !== undefined };
+
+class Mcp {
+  post(message) {
+    return respond(message);
+  }
+}
+const post = Object.getOwnPropertyDescriptor(Mcp.prototype, 'post');
+Body()(Mcp.prototype, 'post', 0);
+Reflect.decorate([Post(), HttpCode(200), UseGuards(guard)], Mcp.prototype, 'post', post);
+Controller('mcp')(Mcp);
+
+class App {}
+Module({ controllers: [Mcp] })(App);
+
+const app = await NestFactory.create(App, new FastifyAdapter(), { logger: false });
+await app.listen(setup.port, '127.0.0.1');
