@@ -1,0 +1,89 @@
+/** Installs Tercet outside the checkout, in each way that users can, and uses it as they would. */
+import { execFileSync } from 'node:child_process';
+import { cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { fileURLToPath, pathToFileURL } from 'node:url';
+import { Argument, program } from 'commander';
+import { serveAndCall } from './serve.mjs';
+
+const ROOT = fileURLToPath(new URL('../..', import.meta.url));
+const FIXTURES = fileURLToPath(new URL('fixtures', import.meta.url));
+const { devDependencies } = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8'));
+
+const run = (cwd, command, ...args) => execFileSync(command, args, { cwd, stdio: 'inherit' });
+const output = (cwd, command, ...args) => execFileSync(command, args, { cwd, encoding: 'utf8' });
+
+/** Each makes, in an empty folder, something for `npm install` to install. */
+const sources = {
+  pack(folder) {
+    const printed = output(ROOT, 'npm', 'pack', '--silent', '--pack-destination', folder);
+    return join(folder, printed.trim().split('\n').at(-1));
+  },
+
+  // A repository of the files as they are now, since the checkout's own would leave out uncommitted changes.
+  git(folder) {
+    const files = output(ROOT, 'git', 'ls-files', '-z', '--cached', '--others', '--exclude-standard').split(
+      '\0',
+    );
+    for (const file of files.filter((each) => each && existsSync(join(ROOT, each)))) {
+      cpSync(join(ROOT, file), join(folder, file));
+    }
+    const identity = [
+      '-c',
+      'user.name=check',
+      '-c',
+      'user.email=check@localhost',
+      '-c',
+      'commit.gpgsign=false',
+    ];
+    run(folder, 'git', 'init', '--quiet');
+    run(folder, 'git', 'add', '--all');
+    run(folder, 'git', ...identity, 'commit', '--quiet', '--message', 'Snapshot');
+    return `git+${pathToFileURL(folder)}`;
+  },
+};
+
+function install(project, source) {
+  cpSync(FIXTURES, project, { recursive: true });
+  writeFileSync(join(project, 'package.json'), JSON.stringify({ private: true, type: 'module' }));
+  const nodeTypes = `@types/node@${devDependencies['@types/node']}`;
+  run(
+    project,
+    'npm',
+    'install',
+    '--no-audit',
+    '--no-fund',
+    '--prefer-offline',
+    '--loglevel=error',
+    source,
+    nodeTypes,
+  );
+}
+
+function typeCheck(project) {
+  const tsc = join(ROOT, 'node_modules/typescript/bin/tsc');
+  const options = ['--noEmit', '--strict', '--skipLibCheck', '--module', 'nodenext', '--types', 'node'];
+  const decorators = ['--experimentalDecorators', '--emitDecoratorMetadata'];
+  run(project, process.execPath, tsc, ...options, ...decorators, 'greeter.ts');
+}
+
+program
+  .name('npm run check:install --')
+  .addArgument(new Argument('[source...]', 'by default, all').choices(Object.keys(sources)))
+  .parse();
+
+for (const name of program.args.length > 0 ? program.args : Object.keys(sources)) {
+  const folder = mkdtempSync(join(tmpdir(), 'tercet-install-'));
+  const [source, project] = [join(folder, 'source'), join(folder, 'project')];
+  try {
+    console.log(`Installing from ${name}.`);
+    mkdirSync(source);
+    install(project, sources[name](source));
+    typeCheck(project);
+    await serveAndCall(project);
+    console.log(`Installed from ${name}: the tool file type-checks, is served and answers.`);
+  } finally {
+    rmSync(folder, { recursive: true, force: true });
+  }
+}

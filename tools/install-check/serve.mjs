@@ -1,0 +1,59 @@
+import assert from 'node:assert/strict';
+import { spawn } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
+import { once } from 'node:events';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
+import { freePort } from '../free-port.mjs';
+
+const key = randomBytes(24).toString('hex');
+
+async function untilReady(server, origin) {
+  const deadline = Date.now() + 60_000;
+  while (!(await fetch(`${origin}/readyz`).catch(() => undefined))?.ok) {
+    assert.equal(server.exitCode ?? server.signalCode, null, 'tercet serve ended before it was ready');
+    assert(Date.now() < deadline, 'tercet serve was not ready within a minute');
+    await sleep(100);
+  }
+}
+
+/** The tool is slow, so its answer has been through the store, whose native code and threads must ship too. */
+async function callTool(origin) {
+  const client = new Client({ name: 'install-check', version: '1.0.0' });
+  const requestInit = { headers: { authorization: `Bearer ${key}` } };
+  await client.connect(new StreamableHTTPClientTransport(new URL('/mcp', origin), { requestInit }));
+  const call = (name, input) => client.callTool({ name, arguments: input });
+  try {
+    const refusal = await call('greet', { name: 'A' });
+    assert.equal(refusal.isError, true, 'a name that is too short was accepted');
+    assert.match(refusal.content[0].text, /name: /);
+
+    const { task_id } = (await call('greet', { name: 'Ada' })).structuredContent;
+    const { state, result } = (await call('task_get', { task_id, wait_ms: 8000 })).structuredContent;
+    assert.deepEqual({ state, result }, { state: 'completed', result: 'Hello, Ada, from key:check' });
+  } finally {
+    await client.close();
+  }
+}
+
+/** Serves the project through its installed bin, calls its tool, and stops it. */
+export async function serveAndCall(project) {
+  const [listen, admin] = [`127.0.0.1:${await freePort()}`, `127.0.0.1:${await freePort()}`];
+  const server = spawn(
+    join(project, 'node_modules/.bin/tercet'),
+    ['serve', '--listen', listen, '--admin-listen', admin],
+    {
+      cwd: project,
+      env: { ...process.env, CHECK_KEY: key },
+      stdio: 'inherit',
+    },
+  );
+  await once(server, 'spawn');
+  try {
+    await untilReady(server, `http://${listen}`);
+    await callTool(`http://${listen}`);
+  } finally {
+    if (server.kill('SIGKILL')) await once(server, 'exit');
+  }
+}
