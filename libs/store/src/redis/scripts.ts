@@ -14,16 +14,44 @@ local function expired(expires)
   return expires and tonumber(expires) <= now
 end
 
+-- The commits of a batch mostly touch the same few indexes, so each is written once, by saveIndexes.
+local pending = {}
+
+local function mark(key, indexes, listed)
+  local at = 1
+  while at <= #indexes do
+    local middle = string.find(indexes, '\n', at, true)
+    local last = string.find(indexes, '\n', middle + 1, true)
+    local index, entry = string.sub(indexes, at, middle - 1), string.sub(indexes, middle + 1, last - 1) .. '\0' .. key
+    local entries = pending[index] or {}
+    pending[index] = entries
+    -- An entry that is taken out and put back, or the reverse, needs no write.
+    if entries[entry] == nil then entries[entry] = listed else entries[entry] = nil end
+    at = last + 1
+  end
+end
+
 local function relist(key, before, after)
   if before == after then return end
-  local added = {}
-  for index, position in string.gmatch(after, '(.-)\n(.-)\n') do added[index] = position end
-  for index, position in string.gmatch(before, '(.-)\n(.-)\n') do
-    if added[index] == position then added[index] = nil
-    else call('ZREM', ns .. 'index:' .. index, position .. '\0' .. key) end
-  end
-  for index, position in pairs(added) do
-    call('ZADD', ns .. 'index:' .. index, '0', position .. '\0' .. key)
+  mark(key, before, false)
+  mark(key, after, true)
+end
+
+local function callWithAll(command, key, values)
+  for first = 1, #values, 1000 do call(command, key, unpack(values, first, math.min(first + 999, #values))) end
+end
+
+local function saveIndexes()
+  for index, entries in pairs(pending) do
+    local added, removed = {}, {}
+    for entry, listed in pairs(entries) do
+      if listed then
+        added[#added + 1] = '0'
+        added[#added + 1] = entry
+      else removed[#removed + 1] = entry end
+    end
+    callWithAll('ZREM', ns .. 'index:' .. index, removed)
+    callWithAll('ZADD', ns .. 'index:' .. index, added)
   end
 end
 
@@ -68,9 +96,7 @@ function apply.put(step)
     call('ZREM', ns .. 'expiry', key)
   end
   relist(key, step.listed, step.indexes)
-  for first = 1, #step.append, 1000 do
-    call('RPUSH', ns .. 'log:' .. key, unpack(step.append, first, math.min(first + 999, #step.append)))
-  end
+  callWithAll('RPUSH', ns .. 'log:' .. key, step.append)
 end
 
 function apply.remove(step)
@@ -100,6 +126,7 @@ end
 
 local rows = {}
 for place, steps in ipairs(cjson.decode(ARGV[2])) do rows[place] = commit(steps) end
+saveIndexes()
 return { now, rows }
 `;
 
@@ -166,6 +193,7 @@ return rows
 const SWEEP = String.raw`
 local keys = call('ZRANGEBYSCORE', ns .. 'expiry', '-inf', now, 'LIMIT', 0, ${SWEEP_LIMIT})
 for _, key in ipairs(keys) do remove(key, call('HGET', ns .. 'record:' .. key, 'indexes')) end
+saveIndexes()
 for _, id in ipairs(call('ZRANGEBYSCORE', ns .. 'leases', '-inf', now - ${LAPSED_LEASE_KEPT_MS})) do
   call('ZREM', ns .. 'leases', id)
   call('HDEL', ns .. 'descriptions', id)

@@ -1,10 +1,15 @@
+import { realpathSync, statSync } from 'node:fs';
 import Libsql from 'libsql';
 import { FORMAT_VERSION, newerFormat } from '../format.js';
+import { prepare, type Parameter, type Statement } from './statement.js';
 
 /** "Terc", in the header field that SQLite keeps for telling whose file it is. */
 const APPLICATION_ID = 0x54657263;
 
 const OPEN_TIMEOUT_MS = 10_000;
+
+/** The write-ahead log is moved into the file when it outgrows this. */
+const WAL_BYTES = 16 << 20;
 
 const SCHEMA = `
   CREATE TABLE records (
@@ -27,38 +32,27 @@ const SCHEMA = `
   PRAGMA application_id = ${APPLICATION_ID};
   PRAGMA user_version = ${FORMAT_VERSION};`;
 
-/** libsql aborts the process when it is given a boolean or a buffer. */
-type Parameter = string | number | null;
-
-export interface Statement<Columns> {
-  run(...parameters: Parameter[]): Libsql.RunResult;
-  get(...parameters: Parameter[]): Columns | undefined;
-  all(...parameters: Parameter[]): Columns[];
-}
-
 /** A connection to a store's file. It never waits for a lock, which would keep its thread from serving reads. */
 export class Database {
   private readonly connection: Libsql.Database;
+  /** Holds the write lock during a checkpoint, which SQLite does not allow inside a transaction. */
+  private readonly lock: Libsql.Database;
+  private readonly walPath: string;
 
   constructor(path: string) {
     this.connection = new Libsql(path);
+    this.lock = new Libsql(path);
+    this.walPath = `${realpathSync(path)}-wal`;
     const giveUp = Date.now() + OPEN_TIMEOUT_MS;
     // SQLite's own busy timeout does not cover two processes that switch a new file to WAL at once.
     while (!unlessBusy(() => this.setUp())) {
-      this.rollBack();
       if (Date.now() > giveUp) throw new Error('another process keeps it locked. Resume or end that process');
       Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 5 + Math.random() * 10);
     }
   }
 
   prepare<Columns extends Parameter[] = never>(sql: string): Statement<Columns> {
-    const statement = this.connection.prepare<[Parameter[]]>(sql);
-    if (statement.reader) statement.raw();
-    return {
-      run: (...parameters) => statement.run(parameters),
-      get: (...parameters) => statement.get(parameters) as Columns | undefined,
-      all: (...parameters) => statement.all(parameters) as Columns[],
-    };
+    return prepare(this.connection, sql);
   }
 
   /** Runs `work` in one durable transaction, or returns false if another process is writing. */
@@ -70,8 +64,22 @@ export class Database {
 
   /** Runs `work` on one snapshot, or returns false if another process is recovering the file. */
   read(work: () => void): boolean {
-    this.connection.exec('BEGIN');
-    return unlessBusy(() => this.finish(work));
+    return unlessBusy(() => this.onSnapshot(work));
+  }
+
+  /**
+   * Moves a long log into the file while nobody can write. SQLite's automatic checkpoint runs beside other
+   * processes' writes. Under load it then fails to keep the log short, and in the SQLite that libsql bundles
+   * it can lose commits: https://sqlite.org/wal.html#the_wal_reset_bug
+   */
+  checkpoint(): void {
+    if (statSync(this.walPath).size <= WAL_BYTES || !unlessBusy(() => this.lock.exec('BEGIN IMMEDIATE')))
+      return;
+    try {
+      unlessBusy(() => this.connection.exec('PRAGMA wal_checkpoint(PASSIVE)'));
+    } finally {
+      this.lock.exec('ROLLBACK');
+    }
   }
 
   /** Writes a page without changing what it says. */
@@ -80,7 +88,17 @@ export class Database {
   }
 
   close(): void {
+    this.lock.close();
     this.connection.close();
+  }
+
+  private onSnapshot(work: () => unknown): void {
+    this.connection.exec('BEGIN');
+    this.finish(() => {
+      // Any lock is met here, since a prepared statement that meets one stays active and pins its snapshot.
+      this.connection.exec('PRAGMA user_version');
+      work();
+    });
   }
 
   private finish(work: () => void): void {
@@ -88,20 +106,16 @@ export class Database {
       work();
       this.connection.exec('COMMIT');
     } finally {
-      this.rollBack();
+      if (this.connection.inTransaction) this.connection.exec('ROLLBACK');
     }
   }
 
-  private rollBack(): void {
-    if (this.connection.inTransaction) this.connection.exec('ROLLBACK');
-  }
-
   private setUp(): void {
-    const empty = this.isEmpty();
+    // Another program's file is refused before anything changes it.
+    this.onSnapshot(() => this.isEmpty());
     this.connection.exec(`
       PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;
-      PRAGMA cache_size = -16000; PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 33554432`);
-    if (!empty) return;
+      PRAGMA cache_size = -16000; PRAGMA wal_autocheckpoint = 0; PRAGMA journal_size_limit = ${WAL_BYTES}`);
     this.connection.exec('BEGIN IMMEDIATE');
     this.finish(() => this.isEmpty() && this.connection.exec(SCHEMA));
   }

@@ -6,7 +6,7 @@ import type { Driver, Offer, Owner, Query, Row, Step, StoreOptions } from '../dr
 import { startThread } from '../thread.js';
 import { monotonic, WRITE_DEADLINE_MS } from '../timing.js';
 import { createPrivately } from './file.js';
-import type { Batch, Control, Delivery, Opening, Report, ToWriter, Write } from './messages.js';
+import type { Batch, Control, Delivery, Opening, Read, Report, ToWriter, Write } from './messages.js';
 
 export async function openDriver({ location }: StoreOptions, owner: Owner): Promise<Driver> {
   const refusal = (problem: string) => new SetupError(`Cannot open the store at ${location}: ${problem}.`);
@@ -26,7 +26,7 @@ interface Pending {
 
 /** The main thread's side of the SQLite store: it passes batches to the writer thread and acts on its reports. */
 class SqliteDriver implements Driver {
-  private readonly reads = new Batcher<Query>((requests) => this.send('read', requests));
+  private readonly reads = new Batcher<Read>((requests) => this.send('read', requests));
   private readonly writes = new Batcher<Write>((requests) => this.send('write', requests));
   private readonly controls = new Batcher<Control>((requests) => this.send('control', requests));
   private readonly pending = new Map<number, Pending>();
@@ -50,7 +50,7 @@ class SqliteDriver implements Driver {
   }
 
   listen(channel: string): Promise<unknown> {
-    return this.controls.add({ op: 'listen', channel });
+    return this.reads.add({ op: 'listen', channel });
   }
 
   unlisten(channel: string): void {
@@ -84,8 +84,8 @@ class SqliteDriver implements Driver {
   }
 
   private send(to: Batch['to'], requests: string): Promise<readonly Row[]> {
-    // The writer must know that a delivery has ended before it sees the same id offered again.
-    if (to === 'write') this.controls.flush();
+    // The writer must see a delivery end before its id is offered again, and likewise for a subscription.
+    if (to !== 'control') this.controls.flush();
     return this.owner.health.guard(
       new Promise((resolve, reject) => {
         if (this.closed) throw new Error('The store is closed.');
@@ -104,27 +104,21 @@ class SqliteDriver implements Driver {
   private actOn(report: Report): void {
     switch (report.is) {
       case 'answer':
-        return this.settle(report.id)?.resolve(report.rows);
-      case 'failure': {
-        const error = new Error(report.reason);
-        this.owner.health.failed(error);
-        report.ids.forEach((id) => this.settle(id)?.reject(error));
-        return;
-      }
-      case 'deliveries': {
-        report.deliveries.forEach((delivery) => void this.deliver(delivery));
-        return;
-      }
+        this.settle(report.id)?.resolve(report.rows);
+        break;
+      case 'failure':
+        this.owner.health.failed(new Error(report.reason));
+        for (const id of report.ids) this.settle(id)?.reject(new Error(report.reason));
+        break;
+      case 'deliveries':
+        for (const delivery of report.deliveries) void this.deliver(delivery);
+        break;
       case 'messages':
         if (report.missed) this.owner.missedMessages();
-        {
-          report.messages.forEach(([channel, message]) => this.owner.heard(channel, message));
-          return;
-        }
-      case 'renewal': {
+        for (const [channel, message] of report.messages) this.owner.heard(channel, message);
+        break;
+      case 'renewal':
         this.owner.renewed(report.at);
-        return;
-      }
     }
   }
 

@@ -1,4 +1,7 @@
-import type { Offer, Row, Step } from '../driver.js';
+import type { Offer, Query, Row, Step } from '../driver.js';
+
+/** Requests that need a snapshot of the file. */
+export type Read = Query | { readonly op: 'listen'; readonly channel: string };
 
 /** Requests that need the file's write lock. */
 export type Write =
@@ -8,7 +11,7 @@ export type Write =
 
 /** Requests that change only what the writer thread does from now on. */
 export type Control =
-  | { readonly op: 'listen' | 'unlisten'; readonly channel: string }
+  | { readonly op: 'unlisten'; readonly channel: string }
   | {
       readonly op: 'consume';
       readonly consumer: number;
@@ -20,7 +23,7 @@ export type Control =
 
 export interface Batch {
   readonly id: number;
-  /** A JSON array: of `Query` to read, of `Write` to write, of `Control` to control. */
+  /** A JSON array: of `Read` to read, of `Write` to write, of `Control` to control. */
   readonly requests: string;
   readonly to: 'read' | 'write' | 'control';
   /** The `monotonic` time after which the writer must not start on it. */

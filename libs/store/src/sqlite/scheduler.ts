@@ -1,6 +1,6 @@
-import type { Query, Row } from '../driver.js';
+import type { Row } from '../driver.js';
 import { monotonic, UPKEEP_MS } from '../timing.js';
-import type { Batch, Control, Delivery, Report, Write } from './messages.js';
+import type { Batch, Control, Delivery, Read, Report, Write } from './messages.js';
 import type { Tables } from './tables.js';
 
 /** How often the file is checked for other processes' messages and offers. */
@@ -13,6 +13,8 @@ const GROUP_MS = 50;
 export class Scheduler {
   private waiting: Batch[] = [];
   private nextUpkeep = 0;
+  /** Whether another process had the write lock at the last attempt. */
+  private blocked = false;
   private timer?: NodeJS.Timeout;
   private immediate?: NodeJS.Immediate;
   private onIdle?: () => void;
@@ -26,12 +28,9 @@ export class Scheduler {
 
   accept(batch: Batch): void {
     if (batch.to === 'control') {
-      this.attempt([batch], () => {
-        const requests = JSON.parse(batch.requests) as Control[];
-        for (const request of requests) this.tables.control(request);
-        this.send([{ is: 'answer', id: batch.id, rows: requests.map(() => []) }]);
-        return true;
-      });
+      const requests = JSON.parse(batch.requests) as Control[];
+      for (const request of requests) this.tables.control(request);
+      this.send([{ is: 'answer', id: batch.id, rows: requests.map(() => []) }]);
     } else {
       this.waiting.push(batch);
     }
@@ -58,14 +57,17 @@ export class Scheduler {
     this.immediate = undefined;
     this.dropLate();
     const due = this.serveReads();
-    const blocked = !this.serveWrites(due);
+    this.blocked = !this.serveWrites(due);
     if (this.onIdle && this.waiting.length === 0) {
       this.onIdle();
       return;
     }
     const polling = this.tables.bus.listening || this.tables.queues.consuming;
     const pause = Math.min(polling ? POLL_MS : Infinity, this.nextUpkeep - monotonic());
-    this.timer = setTimeout(() => this.soon(), blocked || this.waiting.length > 0 ? 1 : Math.max(pause, 1));
+    this.timer = setTimeout(
+      () => this.soon(),
+      this.blocked || this.waiting.length > 0 ? 1 : Math.max(pause, 1),
+    );
   }
 
   private dropLate(): void {
@@ -79,12 +81,12 @@ export class Scheduler {
   private serveReads(): boolean {
     const batches = this.waiting.filter(({ to }) => to === 'read');
     // A write is followed by a look at the bus and the queues in any case.
-    if (batches.length === 0 && this.waiting.length > 0) return false;
+    if (batches.length === 0 && this.waiting.length > 0 && !this.blocked) return false;
     let due = false;
     this.attempt(batches, () =>
       this.tables.reading((now) => {
         const answers = batches.map((batch) =>
-          answer(batch, (query) => this.tables.read(query as Query, now)),
+          answer(batch, (query) => this.tables.read(query as Read, now)),
         );
         due = this.tables.queues.hasDue(now);
         this.report(batches, [...this.tables.bus.receive(), ...answers]);
@@ -100,17 +102,17 @@ export class Scheduler {
     const upkeep = started >= this.nextUpkeep;
     if (batches.length === 0 && !due && !upkeep) return true;
 
-    const { bus, leases, queues } = this.tables;
+    const { bus, database, leases, queues } = this.tables;
     const answers: Report[] = [];
     let deliveries: Delivery[] = [];
-    return this.attempt(batches, () => {
+    let nextUpkeep = upkeep ? started + UPKEEP_MS : this.nextUpkeep;
+    const attempted = this.attempt(batches, () => {
       const written = this.tables.writing((now) => {
         for (const batch of batches) {
           answers.push(answer(batch, (write) => this.tables.write(write as Write, now)));
           if (monotonic() - started > GROUP_MS) break;
         }
-        if (upkeep) this.nextUpkeep = started + UPKEEP_MS;
-        if (upkeep && !this.tables.upkeep(now)) this.nextUpkeep = started + POLL_MS;
+        if (upkeep && !this.tables.upkeep(now)) nextUpkeep = started + POLL_MS;
         if (!this.onIdle) deliveries = queues.take(now);
       });
       if (!written) return false;
@@ -122,6 +124,12 @@ export class Scheduler {
       this.report(served, answers);
       return true;
     });
+    if (!attempted) return false;
+    this.nextUpkeep = nextUpkeep;
+    return this.attempt([], () => {
+      database.checkpoint();
+      return true;
+    });
   }
 
   /** Fails the batches if `work` throws. Returns false if it is to be tried again. */
@@ -129,7 +137,6 @@ export class Scheduler {
     try {
       return work();
     } catch (error) {
-      this.nextUpkeep = monotonic() + UPKEEP_MS;
       this.fail(batches, String(error));
       return true;
     }

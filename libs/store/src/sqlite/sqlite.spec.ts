@@ -87,6 +87,14 @@ test('a locked file serves reads and refuses writes, which are not applied once 
   expect(store.logged).toEqual(['error', 'info']);
 });
 
+test('the write-ahead log is cut back once it is long', async () => {
+  const path = newPath();
+  const store = await open(path);
+  const value = 'x'.repeat(4 << 20);
+  for (let key = 0; key < 12; key++) await store.commit([{ put: `${key}`, revision: 0, value }]);
+  expect(statSync(`${path}-wal`).size).toBeLessThan(25 << 20);
+});
+
 test('a full disk refuses commits, is logged once, and loses nothing', async () => {
   const path = newPath();
   const { ended, lines } = peer('fill', path, 'ulimit -f 2000');

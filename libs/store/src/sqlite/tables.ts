@@ -1,9 +1,9 @@
-import type { Query, Row, Step } from '../driver.js';
+import type { Row, Step } from '../driver.js';
 import { Bus } from './bus.js';
 import { Counters } from './counters.js';
 import type { Database } from './database.js';
 import { Leases } from './leases.js';
-import type { Control, Write } from './messages.js';
+import type { Control, Read, Write } from './messages.js';
 import { Queues } from './queues.js';
 import { Records, type Head } from './records.js';
 
@@ -18,7 +18,7 @@ export class Tables {
   private readonly counters: Counters;
   private readonly records: Records;
 
-  constructor(private readonly database: Database) {
+  constructor(readonly database: Database) {
     this.bus = new Bus(database);
     this.queues = new Queues(database);
     this.leases = new Leases(database);
@@ -45,7 +45,7 @@ export class Tables {
     });
   }
 
-  read(query: Query, now: number): Row {
+  read(query: Read, now: number): Row {
     switch (query.op) {
       case 'get':
         return this.records.get(query.key, now);
@@ -55,6 +55,9 @@ export class Tables {
         return this.records.range(query, now);
       case 'count':
         return this.records.count(query.index, query.above, now);
+      case 'listen':
+        this.bus.listen(query.channel);
+        return [];
       case 'present':
         return this.leases.list(now - query.lookback);
       case 'describe':
@@ -70,28 +73,11 @@ export class Tables {
   }
 
   control(request: Control): void {
-    switch (request.op) {
-      case 'listen': {
-        this.bus.listen(request.channel);
-        return;
-      }
-      case 'unlisten': {
-        this.bus.unlisten(request.channel);
-        return;
-      }
-      case 'consume': {
-        this.queues.consume(request.consumer, request.queue, request.concurrency);
-        return;
-      }
-      case 'delivered': {
-        this.queues.delivered(request.consumer, request.ticket);
-        return;
-      }
-      case 'stop': {
-        this.queues.stop(request.consumer);
-        return;
-      }
-    }
+    if (request.op === 'delivered') this.queues.delivered(request.consumer, request.ticket);
+    else if (request.op === 'consume')
+      this.queues.consume(request.consumer, request.queue, request.concurrency);
+    else if (request.op === 'stop') this.queues.stop(request.consumer);
+    else this.bus.unlisten(request.channel);
   }
 
   /** Renews this process's leases and removes what has expired. Returns whether it got through all of that. */
