@@ -7,6 +7,6 @@ export function startThread(module: string, workerData: unknown): Worker {
     workerData,
     // The application's preloads and loaders would only cost memory here.
     execArgv: [],
-    resourceLimits: { maxYoungGenerationSizeMb: 6 },
+    resourceLimits: { maxYoungGenerationSizeMb: 2 },
   });
 }

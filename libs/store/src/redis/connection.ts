@@ -17,6 +17,10 @@ class CorkedRedis extends Redis {
     }
     return super.sendCommand(command, stream);
   }
+
+  /** BullMQ stops listening to its copy as it closes it, and ioredis prints any error that nobody hears. */
+  override readonly duplicate = ((overrides?: Options) =>
+    super.duplicate(overrides).on('error', () => undefined)) as Redis['duplicate'];
 }
 
 /**

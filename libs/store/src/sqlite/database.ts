@@ -1,7 +1,11 @@
 import { realpathSync, statSync } from 'node:fs';
-import Libsql from 'libsql';
+import { createRequire } from 'node:module';
+import type Libsql from 'libsql';
 import { FORMAT_VERSION, newerFormat } from '../format.js';
 import { prepare, type Parameter, type Statement } from './statement.js';
+
+// Importing it would load Node's CommonJS lexer on this thread too, which takes megabytes.
+const Connection = createRequire(import.meta.url)('libsql') as typeof Libsql;
 
 /** "Terc", in the header field that SQLite keeps for telling whose file it is. */
 const APPLICATION_ID = 0x54657263;
@@ -40,8 +44,8 @@ export class Database {
   private readonly walPath: string;
 
   constructor(path: string) {
-    this.connection = new Libsql(path);
-    this.lock = new Libsql(path);
+    this.connection = new Connection(path);
+    this.lock = new Connection(path);
     this.walPath = `${realpathSync(path)}-wal`;
     const giveUp = Date.now() + OPEN_TIMEOUT_MS;
     // SQLite's own busy timeout does not cover two processes that switch a new file to WAL at once.

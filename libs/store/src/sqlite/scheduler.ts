@@ -4,7 +4,7 @@ import type { Batch, Control, Delivery, Read, Report, Write } from './messages.j
 import type { Tables } from './tables.js';
 
 /** How often the file is checked for other processes' messages and offers. */
-const POLL_MS = 15;
+const POLL_MS = 20;
 
 /** Bounds how long a group holds the write lock. */
 const GROUP_MS = 50;
@@ -13,6 +13,7 @@ const GROUP_MS = 50;
 export class Scheduler {
   private waiting: Batch[] = [];
   private nextUpkeep = 0;
+  private sweptAll = true;
   /** Whether another process had the write lock at the last attempt. */
   private blocked = false;
   private timer?: NodeJS.Timeout;
@@ -55,8 +56,8 @@ export class Scheduler {
   private turn(): void {
     clearTimeout(this.timer);
     this.immediate = undefined;
-    this.dropLate();
     const due = this.serveReads();
+    this.dropLate();
     this.blocked = !this.serveWrites(due);
     if (this.onIdle && this.waiting.length === 0) {
       this.onIdle();
@@ -98,44 +99,43 @@ export class Scheduler {
   /** Returns false if another process has the lock. */
   private serveWrites(due: boolean): boolean {
     const batches = this.waiting.filter(({ to }) => to === 'write');
-    const started = monotonic();
-    const upkeep = started >= this.nextUpkeep;
+    const upkeep = monotonic() >= this.nextUpkeep;
     if (batches.length === 0 && !due && !upkeep) return true;
-
-    const { bus, database, leases, queues } = this.tables;
-    const answers: Report[] = [];
-    let deliveries: Delivery[] = [];
-    let nextUpkeep = upkeep ? started + UPKEEP_MS : this.nextUpkeep;
-    const attempted = this.attempt(batches, () => {
-      const written = this.tables.writing((now) => {
-        for (const batch of batches) {
-          answers.push(answer(batch, (write) => this.tables.write(write as Write, now)));
-          if (monotonic() - started > GROUP_MS) break;
-        }
-        if (upkeep && !this.tables.upkeep(now)) nextUpkeep = started + POLL_MS;
-        if (!this.onIdle) deliveries = queues.take(now);
-      });
-      if (!written) return false;
-      queues.hold(deliveries);
-      const served = batches.slice(0, answers.length);
-      if (deliveries.length > 0) answers.push({ is: 'deliveries', deliveries });
-      if (upkeep && leases.announced) answers.push({ is: 'renewal', at: started });
-      if (bus.listening) this.attempt([], () => this.tables.reading(() => answers.unshift(...bus.receive())));
-      this.report(served, answers);
-      return true;
-    });
-    if (!attempted) return false;
-    this.nextUpkeep = nextUpkeep;
-    return this.attempt([], () => {
-      database.checkpoint();
-      return true;
-    });
+    if (!this.attempt(batches, () => this.writeGroup(batches, upkeep))) return false;
+    if (upkeep) this.nextUpkeep = monotonic() + (this.sweptAll ? UPKEEP_MS : POLL_MS);
+    this.attempt([], () => this.tables.database.checkpoint());
+    return true;
   }
 
-  /** Fails the batches if `work` throws. Returns false if it is to be tried again. */
-  private attempt(batches: readonly Batch[], work: () => boolean): boolean {
+  private writeGroup(batches: readonly Batch[], upkeep: boolean): boolean {
+    const { tables } = this;
+    const started = monotonic();
+    const reports: Report[] = [];
+    let deliveries: Delivery[] = [];
+    const written = tables.writing((now) => {
+      for (const batch of batches) {
+        reports.push(answer(batch, (write) => tables.write(write as Write, now)));
+        if (monotonic() - started > GROUP_MS) break;
+      }
+      if (upkeep) this.sweptAll = tables.upkeep(now);
+      if (!this.onIdle) deliveries = tables.queues.take(now);
+    });
+    if (!written) return false;
+
+    const served = batches.slice(0, reports.length);
+    tables.queues.hold(deliveries);
+    if (deliveries.length > 0) reports.push({ is: 'deliveries', deliveries });
+    if (upkeep && tables.leases.announced) reports.push({ is: 'renewal', at: started });
+    if (tables.bus.listening)
+      this.attempt([], () => tables.reading(() => reports.unshift(...tables.bus.receive())));
+    this.report(served, reports);
+    return true;
+  }
+
+  /** Fails the batches if `work` throws. Returns false if `work` does, which means that it met a lock. */
+  private attempt(batches: readonly Batch[], work: () => unknown): boolean {
     try {
-      return work();
+      return work() !== false;
     } catch (error) {
       this.fail(batches, String(error));
       return true;

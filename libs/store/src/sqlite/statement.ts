@@ -3,6 +3,7 @@ import type Libsql from 'libsql';
 /** libsql aborts the process when it is given a boolean or a buffer. */
 export type Parameter = string | number | null;
 
+/** Use only one of these on a statement: in libsql, each leaves it in a state that `get` does not expect. */
 export interface Statement<Columns> {
   run(...parameters: Parameter[]): Libsql.RunResult;
   get(...parameters: Parameter[]): Columns | undefined;
@@ -11,20 +12,23 @@ export interface Statement<Columns> {
 
 /** A prepared statement whose rows are arrays. */
 export function prepare<Columns>(connection: Libsql.Database, sql: string): Statement<Columns> {
-  const statement = connection.prepare<[Parameter[]]>(sql);
-  if (statement.reader) statement.raw();
-  const all = (...parameters: Parameter[]) => statement.all(parameters) as Columns[];
-  // After a failure, libsql's `get` ignores its parameters and runs with the last ones. `all` resets them.
+  let statement = compile(connection, sql);
+  // After a failure, libsql's `get` ignores its parameters and runs with the last ones.
   let failed = false;
   return {
-    all,
     run: (...parameters) => statement.run(parameters),
+    all: (...parameters) => statement.all(parameters) as Columns[],
     get: (...parameters) => {
-      const reset = failed;
+      if (failed) statement = compile(connection, sql);
       failed = true;
-      const row = reset ? all(...parameters)[0] : (statement.get(parameters) as Columns | undefined);
+      const row = statement.get(parameters) as Columns | undefined;
       failed = false;
       return row;
     },
   };
+}
+
+function compile(connection: Libsql.Database, sql: string): Libsql.Statement<[Parameter[]]> {
+  const statement = connection.prepare<[Parameter[]]>(sql);
+  return statement.reader ? statement.raw() : statement;
 }
