@@ -1,6 +1,6 @@
 import { hash, randomBytes } from 'node:crypto';
 import { z } from 'zod';
-import type { Caller } from '#core';
+import { TercetError, type Caller } from '#core';
 import { bearerToken } from './request.js';
 import type { Scheme } from './scheme.js';
 
@@ -53,8 +53,13 @@ export function apiKeys(settings: z.output<typeof apiKeySettings>): Scheme {
   );
   return {
     identify(request) {
-      const key = request.headers['x-api-key'] ?? bearerToken(request);
-      return typeof key === 'string' ? callers.get(hashKey(key)) : undefined;
+      if (callers.size === 0) return undefined;
+      const named = request.headers['x-api-key'];
+      const key = named ?? bearerToken(request);
+      const caller = typeof key === 'string' ? callers.get(hashKey(key)) : undefined;
+      // A bearer token may yet be another scheme's.
+      if (caller || named === undefined) return caller;
+      throw new TercetError('unauthenticated', 'The credentials are not valid.');
     },
   };
 }

@@ -1,7 +1,10 @@
 import type { CanActivate, ExecutionContext } from '@nestjs/common';
-import { isAnonymous, type Caller } from '#core';
+import type { FastifyReply, FastifyRequest } from 'fastify';
+import { isAnonymous, TercetError, type Caller, type Log, type Rate } from '#core';
 import type { Authenticator } from './authenticator.js';
+import { FailureLimit } from './failure-limit.js';
 import { replyOf, requestOf } from './request.js';
+import { Lapsed } from './scheme.js';
 
 /** Read for each request, as both can change while the server runs. */
 export interface Admission {
@@ -11,27 +14,49 @@ export interface Admission {
 
 /** Decides who is calling, on every route of every shell. */
 export class CallerGuard implements CanActivate {
-  constructor(private readonly admission: Admission) {}
+  private readonly failures: FailureLimit;
+
+  constructor(
+    private readonly admission: Admission,
+    failedAuth: Rate,
+    log: Log,
+  ) {
+    this.failures = new FailureLimit(failedAuth, log);
+  }
 
   canActivate(context: ExecutionContext): boolean | Promise<boolean> {
     const request = requestOf(context);
+    const reply = replyOf(context);
     if (request.routeOptions.config.access === 'probe') return true;
-    const caller = this.admission.authenticator.identify(request, replyOf(context));
-    return caller instanceof Promise
-      ? caller.then((known) => this.admit(context, known))
-      : this.admit(context, caller);
+    let caller;
+    try {
+      caller = this.admission.authenticator.identify(request, reply);
+    } catch (error) {
+      this.refuse(request, reply, error);
+    }
+    if (!(caller instanceof Promise)) return this.admit(request, reply, caller);
+    return caller.then(
+      (known) => this.admit(request, reply, known),
+      (error: unknown) => this.refuse(request, reply, error),
+    );
   }
 
-  private admit(context: ExecutionContext, caller: Caller): true {
-    const request = requestOf(context);
+  private admit(request: FastifyRequest, reply: FastifyReply, caller: Caller): true {
     if (
       isAnonymous(caller) &&
       request.routeOptions.config.access !== 'public' &&
       !this.admission.admitsAnyone
     ) {
-      throw this.admission.authenticator.demand(request, replyOf(context));
+      throw this.admission.authenticator.demand(request, reply);
     }
     request.caller = caller;
     return true;
+  }
+
+  private refuse(request: FastifyRequest, reply: FastifyReply, error: unknown): never {
+    if (!(error instanceof TercetError) || error.code !== 'unauthenticated') throw error;
+    this.admission.authenticator.reject(request, reply);
+    if (error instanceof Lapsed) throw error;
+    throw this.failures.count(request.ip) ?? error;
   }
 }

@@ -16,6 +16,8 @@ declare module 'fastify' {
 
   interface FastifyContextConfig {
     access?: Access;
+    /** The route's own path, without the prefix of `publicUrl`. */
+    path?: string;
   }
 }
 

@@ -1,6 +1,7 @@
 import type { FastifyReply, FastifyRequest } from 'fastify';
-import type { Caller, Log, Secrets, Store } from '#core';
+import { TercetError, type Caller, type Log, type Secrets, type Store } from '#core';
 import type { Outbound } from '#outbound';
+import type { ProtectedResource } from './jwt/resource.js';
 
 /** What a scheme may need of the deployment. */
 export interface SchemeParts {
@@ -22,4 +23,17 @@ export interface Scheme {
 
   /** Adds what a request without credentials should be told of this scheme. */
   challenge?(request: FastifyRequest, reply: FastifyReply): void;
+
+  /** Called after a reload with each scheme that was in use, to take over what is still good of its state. */
+  inherit?(previous: Scheme): void;
+
+  /** What OAuth clients are told, if this scheme takes their tokens. */
+  readonly resource?: ProtectedResource;
+}
+
+/** A genuine credential that is out of date. Its holder needs the 401 to renew it, so it counts as no failure. */
+export class Lapsed extends TercetError {
+  constructor(message: string) {
+    super('unauthenticated', message);
+  }
 }

@@ -4,6 +4,8 @@ import { FastifyAdapter } from '@nestjs/platform-fastify';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import { CallerGuard, OriginGuard, type Admission, type KnownNames } from '#access';
 import type { Observer } from '#core';
+import { Intake } from '../access/intake.js';
+import type { Configuration } from '../config/configuration.js';
 import type { ExchangeParts } from './exchange.js';
 import { controllerFor, type Mount } from './mount.js';
 import { RefusalFilter } from './refusal.filter.js';
@@ -11,6 +13,7 @@ import { nextRequestId } from './request-id.js';
 import type { Socket } from './socket.js';
 
 export interface ListenerParts extends ExchangeParts {
+  readonly configuration: Configuration;
   readonly observer: Observer;
   readonly admission: Admission;
   readonly known: KnownNames;
@@ -24,6 +27,7 @@ class ListenerModule {}
 /** Serves routes on a socket as a Nest application, with the guards that every route shares. */
 export async function openListener(socket: Socket, parts: ListenerParts): Promise<INestApplication> {
   const { limits, mounts, prefix, known } = parts;
+  const { http } = parts.configuration.settings;
   const filter = new RefusalFilter(parts);
   const adapter = new FastifyAdapter({
     bodyLimit: limits.body,
@@ -49,7 +53,12 @@ export async function openListener(socket: Socket, parts: ListenerParts): Promis
     bodyParser: false,
     abortOnError: false,
   });
-  app.useGlobalGuards(new OriginGuard(known), new CallerGuard(parts.admission));
+  const intake = new Intake(http.maxWait, (request, response) => fastify.routing(request, response));
+  app.useGlobalGuards(
+    intake,
+    new OriginGuard(known),
+    new CallerGuard(parts.admission, http.failedAuth, parts.log),
+  );
   app.useGlobalFilters(filter);
   if (known.origins.length > 0) {
     const exposedHeaders = ['mcp-session-id', 'www-authenticate', 'retry-after', 'x-request-id', 'location'];
@@ -61,6 +70,6 @@ export async function openListener(socket: Socket, parts: ListenerParts): Promis
   }
   await app.init();
   await fastify.ready();
-  socket.serve((request, response) => fastify.routing(request, response));
+  socket.serve(intake.admit, intake.connected);
   return app;
 }

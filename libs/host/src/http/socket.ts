@@ -47,8 +47,9 @@ export class Socket {
     return this.bound.address === '::1' || this.bound.address.startsWith('127.');
   }
 
-  serve(handle: RequestListener): void {
+  serve(handle: RequestListener, onConnection: () => void): void {
     this.handle = handle;
+    this.server.on('connection', onConnection);
     for (const exchange of this.early.splice(0)) handle(...exchange);
   }
 

@@ -1,0 +1,57 @@
+import type { JsonObject } from '#core';
+import type { IssuerSettings } from './settings.js';
+
+/* OAuth 2.0 Protected Resource Metadata: https://www.rfc-editor.org/rfc/rfc9728 */
+
+const WELL_KNOWN = '/.well-known/oauth-protected-resource';
+const MCP = '/mcp';
+
+/** What a document describes, as a path under `publicUrl`. */
+export type Endpoint = '' | typeof MCP;
+
+/** Where clients look for metadata: the well-known path goes between a URL's origin and its own path. */
+export function metadataPaths(prefix: string): Map<string, Endpoint> {
+  const endpoints: Endpoint[] = ['', MCP];
+  return new Map(
+    [prefix, ''].flatMap((base) => endpoints.map((endpoint) => [WELL_KNOWN + base + endpoint, endpoint])),
+  );
+}
+
+/** A client that passes an origin through a URL parser asks for a token with a slash at the end. */
+export function audiencesOf({ audience }: IssuerSettings, publicUrl: string): string[] {
+  const named = audience ?? [publicUrl, publicUrl + MCP];
+  return named.includes(publicUrl) ? [...named, new URL(publicUrl).href] : named;
+}
+
+/** This server, as OAuth clients know it. */
+export class ProtectedResource {
+  constructor(
+    private readonly issuers: readonly IssuerSettings[],
+    private readonly publicUrl: string,
+  ) {}
+
+  /** Under `publicUrl`, which a proxy passes even where it keeps the origin's root to itself. */
+  metadataUrl(path: string | undefined): string {
+    return this.publicUrl + WELL_KNOWN + (path === MCP ? MCP : '');
+  }
+
+  /** The scopes are those that issuers list. The whitelist's would tell strangers about tools that are not theirs. */
+  metadata(endpoint: Endpoint): JsonObject {
+    const scopes = new Set(this.issuers.flatMap((issuer) => issuer.scopes ?? []));
+    scopes.delete('offline_access');
+    return {
+      resource: this.identifierOf(endpoint),
+      authorization_servers: this.issuers.map(({ issuer }) => issuer),
+      bearer_methods_supported: ['header'],
+      scopes_supported: scopes.size > 0 ? [...scopes] : undefined,
+    };
+  }
+
+  /** A client asks for a token for this name, so it must be one that is accepted as an audience. */
+  private identifierOf(endpoint: Endpoint): string {
+    const { publicUrl } = this;
+    const exact = publicUrl + endpoint;
+    const accepted = this.issuers.slice(0, 1).flatMap((issuer) => audiencesOf(issuer, publicUrl));
+    return [exact, publicUrl, `${publicUrl}/`].find((name) => accepted.includes(name)) ?? exact;
+  }
+}

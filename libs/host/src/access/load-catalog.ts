@@ -1,0 +1,47 @@
+import 'reflect-metadata';
+import { Module } from '@nestjs/common';
+import { ModulesContainer, NestFactory } from '@nestjs/core';
+import { Catalog, messageOf, SetupError, toEntry, type Rule } from '#core';
+import type { Configuration } from '../config/configuration.js';
+import { crossCheck } from '../config/cross-check.js';
+import type { ToolSources } from '../core.js';
+import { discoverTools } from '../nest/discover.js';
+import { contributionOf, importModules } from '../nest/user-modules.js';
+
+@Module({})
+class InspectedModule {}
+
+export function catalogOf(rules: readonly Rule[], tools: ToolSources): Catalog {
+  const catalog = new Catalog(rules);
+  for (const [source, definitions] of tools) {
+    catalog.mount(
+      source,
+      definitions.map((definition) => toEntry(definition)),
+    );
+  }
+  return catalog;
+}
+
+/** Nest's account of a provider that it cannot build is written for the user. */
+export function explainWiring(cause: unknown): never {
+  throw messageOf(cause).startsWith('Nest ') ? new SetupError(messageOf(cause), { cause }) : cause;
+}
+
+/**
+ * The catalog that a configuration would serve, for reading only: no port or store is opened.
+ * Providers are built, since a factory may define tools, but none of their lifecycle hooks run. Whatever their
+ * constructors opened stays open, so a command ends its process itself.
+ * @throws SetupError for whatever would stop a server's start in the tools or the whitelist.
+ */
+export async function loadCatalog(configuration: Configuration): Promise<Catalog> {
+  const { FastifyAdapter } = await import('@nestjs/platform-fastify');
+  const root = { module: InspectedModule, ...contributionOf(await importModules(configuration)) };
+  // Unlike an application context, an HTTP application is not initialized until it is told to be.
+  const app = await NestFactory.create(root, new FastifyAdapter(), {
+    logger: false,
+    abortOnError: false,
+  }).catch(explainWiring);
+  const catalog = catalogOf(configuration.settings.expose, discoverTools(app.get(ModulesContainer)));
+  crossCheck(configuration, catalog);
+  return catalog;
+}
