@@ -1,4 +1,3 @@
-import { Console } from 'node:console';
 import type { ProcessOptions } from '#host';
 import { command } from '../command.js';
 
@@ -6,8 +5,8 @@ const examples = ['tercet stdio --config /path/to/tercet.yaml'];
 
 export default command('stdio', 'Serve MCP on stdin and stdout, as caller "local".', examples).action(
   async (options: ProcessOptions) => {
-    // Anything on stdout that is not the protocol would disconnect the client.
-    globalThis.console = new Console(process.stderr);
+    // Anything on stdout that is not the protocol would disconnect the client. `console.log` goes this way too.
+    process.stdout.write = process.stderr.write.bind(process.stderr);
     const { launch, ownProcess, readConfiguration } = await import('#host');
     const configuration = readConfiguration(options);
     const launched = await launch({ configuration, parts: ['mcp', 'worker'], stdio: true, logTo: 'stderr' });

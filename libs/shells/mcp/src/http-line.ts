@@ -1,0 +1,83 @@
+import type { IncomingHttpHeaders } from 'node:http';
+import { PassThrough } from 'node:stream';
+import { sseEvent, type Gateway, type Reply, type ShellRequest } from 'tercet/shell';
+import type { Accepted } from './accept.js';
+import { BACKLOG, type Answer, type Line } from './line.js';
+import type { Session, SessionIds } from './sessions.js';
+
+/** The reply to one HTTP request: plain JSON, unless something is sent ahead of the answer. */
+export class HttpLine implements Line {
+  readonly gateway: Gateway;
+  readonly headers: IncomingHttpHeaders;
+  private sessionHeader?: Record<string, string>;
+  private events?: PassThrough;
+  private reply!: (reply: Reply) => void;
+  private ended = false;
+
+  constructor(
+    private readonly request: ShellRequest,
+    private readonly accepts: Accepted,
+    private readonly sessionIds: SessionIds,
+    readonly session: Session | undefined,
+  ) {
+    this.gateway = request.gateway;
+    this.headers = request.headers;
+  }
+
+  get streams(): boolean {
+    return this.accepts.events;
+  }
+
+  get disconnected(): AbortSignal {
+    return this.request.disconnected;
+  }
+
+  get signal(): AbortSignal {
+    return this.request.signal;
+  }
+
+  begin(session: Session): void {
+    this.sessionHeader = { 'mcp-session-id': this.sessionIds.seal(session) };
+  }
+
+  send(message: object): boolean {
+    const events = this.ended ? undefined : this.open();
+    if (!events || events.writableLength > BACKLOG) return false;
+    events.write(eventOf(JSON.stringify(message)));
+    return true;
+  }
+
+  /** Resolves with the answer, or with a stream as soon as `serve` sends something ahead of it. */
+  carry(serve: () => Promise<Answer>): Promise<Reply> {
+    return new Promise((resolve, reject) => {
+      this.reply = resolve;
+      serve().then((answer) => this.end(answer), reject);
+    });
+  }
+
+  /** Makes the reply a stream, if the client takes one and has one to spare. */
+  open(): PassThrough | undefined {
+    if (this.events || !this.streams) return this.events;
+    try {
+      this.request.reserveStream();
+    } catch {
+      return undefined;
+    }
+    this.events = new PassThrough();
+    this.reply({ headers: this.sessionHeader, stream: this.events });
+    return this.events;
+  }
+
+  private end(answer: Answer): void {
+    this.ended = true;
+    const { status = 200, body } = answer;
+    const headers = this.sessionHeader ?? answer.headers;
+    if (this.events) this.events.end(body && eventOf(body));
+    else if (this.accepts.json || status !== 200 || !body) this.reply({ status, headers, body });
+    else this.reply({ headers: { ...headers, 'content-type': 'text/event-stream' }, body: eventOf(body) });
+  }
+}
+
+function eventOf(message: string): string {
+  return sseEvent(message, { event: 'message' });
+}

@@ -1,0 +1,29 @@
+import type { IncomingHttpHeaders } from 'node:http';
+import type { Reply, ShellRequest } from 'tercet/shell';
+import type { Session } from './sessions.js';
+
+/** The way back to the client that sent a message, over HTTP or stdio. */
+export interface Line extends Pick<ShellRequest, 'gateway' | 'disconnected' | 'signal'> {
+  /** Absent over stdio. */
+  readonly headers?: IncomingHttpHeaders;
+  readonly session?: Session;
+  /** Whether the client takes messages ahead of its answer. */
+  readonly streams: boolean;
+
+  /** Hands the client the session that `initialize` made. */
+  begin(session: Session): void;
+
+  /**
+   * Sends a message ahead of the answer.
+   * @returns False if the client takes none, is at its limit of streams, or has stopped reading.
+   */
+  send(message: object): boolean;
+}
+
+/** A reply whose body, if it has one, is a JSON-RPC message or a batch of them. */
+export interface Answer extends Pick<Reply, 'status' | 'headers'> {
+  readonly body?: string;
+}
+
+/** The most bytes that may wait for a client before what is sent ahead of its answer is dropped. */
+export const BACKLOG = 4 * 2 ** 20;

@@ -1,0 +1,73 @@
+import { HANDLE_SCHEMA, handleOf, nestSchema } from 'tercet/shell';
+import type { Failure, Issue, JsonSchema, Task, ToolInfo, ToolResult } from 'tercet/shell';
+import { blockOf } from './content.js';
+import type { Result } from './method.js';
+import { META } from './protocol.js';
+
+/** A tool as `tools/list` has it. */
+export function describeTool(tool: ToolInfo): object {
+  const { name, title, description, inputSchema, outputSchema, effect } = tool;
+  return {
+    name,
+    title,
+    description,
+    inputSchema,
+    outputSchema: outputSchema && orHandle(outputSchema),
+    annotations: {
+      readOnlyHint: effect === 'read',
+      destructiveHint: effect !== 'read',
+      idempotentHint: effect !== 'write',
+    },
+  };
+}
+
+/** Any call can end in a handle, and clients check what they get against this schema. */
+function orHandle(output: JsonSchema): JsonSchema {
+  const result = isWrapped(output)
+    ? {
+        type: 'object',
+        properties: { result: nestSchema(output, '/anyOf/0/properties/result') },
+        required: ['result'],
+      }
+    : nestSchema(output, '/anyOf/0');
+  return { type: 'object', anyOf: [result, HANDLE_SCHEMA] };
+}
+
+/** Before 2026 structured content had to be an object. One form serves both eras. */
+function isWrapped(output: JsonSchema): boolean {
+  return output.type !== 'object';
+}
+
+/** An encoded `CallToolResult`. The value was encoded when the tool returned it, and is spliced in as it is. */
+export function encodeResult(
+  { json, parts }: ToolResult,
+  tool: ToolInfo | undefined,
+  version: string,
+): string {
+  const content =
+    parts.length > 0 || json === undefined
+      ? JSON.stringify(parts.map((part) => blockOf(part, version)))
+      : `[{"type":"text","text":${json.startsWith('"') ? json : JSON.stringify(json)}}]`;
+  const structured =
+    tool?.outputSchema && isWrapped(tool.outputSchema) ? `{"result":${json ?? 'null'}}` : json;
+  return structured?.startsWith('{')
+    ? `{"content":${content},"structuredContent":${structured}}`
+    : `{"content":${content}}`;
+}
+
+export function structuredResult(value: object): Result {
+  return { content: [{ type: 'text', text: JSON.stringify(value) }], structuredContent: value };
+}
+
+export function handleResult(task: Task): Result {
+  return structuredResult(handleOf(task));
+}
+
+/** The message is for the model, and the code for a program. */
+export function errorResult({ code, message, issues }: Failure & { issues?: readonly Issue[] }): Result {
+  return {
+    content: [{ type: 'text', text: message }],
+    isError: true,
+    _meta: { [META.error]: { code, issues } },
+  };
+}
