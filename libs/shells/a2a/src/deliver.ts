@@ -1,0 +1,39 @@
+import type { Deliver, Site, Task, TaskEvent } from 'tercet/shell';
+import type { Webhook } from './model.js';
+import { taskIn01 } from './wire/v0.1.js';
+import { taskIn03 } from './wire/v0.3.js';
+import { addressOf } from './writing/status.js';
+import { taskOf, updatesFor } from './writing/task.js';
+
+/** Posts a task's events to webhooks: https://a2a-protocol.org/latest/specification/#433-push-notification-payload */
+export function deliverer({ outbound }: Site): Deliver {
+  return async ({ data }, task, event) => {
+    const webhook = data as Webhook;
+    const { url, token, authentication, version } = webhook;
+    const headers = {
+      'content-type': version === '1.0' ? 'application/a2a+json' : 'application/json',
+      ...(token && { 'x-a2a-notification-token': token }),
+      ...(authentication?.credentials && {
+        authorization: `${authentication.scheme} ${authentication.credentials}`,
+      }),
+    };
+    for (const notification of notificationsOf(webhook, task, event)) {
+      const response = await outbound.fetch(url, {
+        method: 'POST',
+        headers,
+        body: JSON.stringify(notification),
+      });
+      await response.body?.cancel();
+      if (!response.ok) throw new Error(`The webhook answered with status ${response.status}.`);
+    }
+  };
+}
+
+/** 1.0 sends what a stream would. Before that, a notification was the task, sent when its state changed. */
+function notificationsOf({ version, clientId }: Webhook, task: Task, event: TaskEvent): object[] {
+  if (version === '1.0') return updatesFor(addressOf(task), event, true);
+  if (event.type !== 'state') return [];
+  const { id, tool, contextId, createdAt } = task;
+  const then = taskOf({ ...event, id, tool, contextId, createdAt, changedAt: event.at }, []);
+  return [version === '0.3' ? taskIn03(then) : taskIn01(then, clientId)];
+}

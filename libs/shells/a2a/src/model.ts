@@ -1,0 +1,95 @@
+import type { Json, JsonObject, TaskState } from 'tercet/shell';
+
+/*
+ * A2A's objects in their 1.0 JSON form, which is also how messages are stored. Older versions are translations of it.
+ * https://a2a-protocol.org/latest/specification/#4-protocol-data-model
+ */
+
+export type Version = '1.0' | '0.3' | '0.1';
+
+export const STATES = {
+  awaiting_approval: 'TASK_STATE_AUTH_REQUIRED',
+  queued: 'TASK_STATE_SUBMITTED',
+  running: 'TASK_STATE_WORKING',
+  input_required: 'TASK_STATE_INPUT_REQUIRED',
+  completed: 'TASK_STATE_COMPLETED',
+  failed: 'TASK_STATE_FAILED',
+  canceled: 'TASK_STATE_CANCELED',
+  rejected: 'TASK_STATE_REJECTED',
+} as const satisfies Record<TaskState, string>;
+
+export type State = (typeof STATES)[TaskState];
+
+/** Has exactly one of `text`, `data`, `raw` (base64) and `url`. */
+export type Part = {
+  text?: string;
+  data?: Json;
+  raw?: string;
+  url?: string;
+  filename?: string;
+  mediaType?: string;
+  metadata?: JsonObject;
+};
+
+export type Message = {
+  messageId: string;
+  role: 'ROLE_USER' | 'ROLE_AGENT';
+  parts: Part[];
+  contextId?: string;
+  taskId?: string;
+  metadata?: JsonObject;
+  extensions?: string[];
+  referenceTaskIds?: string[];
+};
+
+export type Status = { state: State; message?: Message; timestamp: string };
+
+export type Artifact = { artifactId: string; name: string; parts: Part[] };
+
+export type A2aTask = {
+  id: string;
+  contextId: string;
+  status: Status;
+  artifacts?: Artifact[];
+  history?: Message[];
+  metadata?: JsonObject;
+};
+
+export type Address = { taskId: string; contextId: string };
+
+export type StatusUpdate = Address & { status: Status };
+
+export type ArtifactUpdate = Address & { artifact: Artifact; append?: boolean; lastChunk?: boolean };
+
+export type SendResult = { task: A2aTask } | { message: Message };
+
+export type StreamEvent = SendResult | { statusUpdate: StatusUpdate } | { artifactUpdate: ArtifactUpdate };
+
+export type PushConfig = {
+  id?: string;
+  url: string;
+  token?: string;
+  authentication?: { scheme: string; credentials?: string };
+};
+
+/** A push configuration, and the form in which its owner expects notifications. */
+export type Webhook = PushConfig & {
+  version: Version;
+  /** The id by which a 0.1 client knows the task. */
+  clientId?: string;
+};
+
+export interface Send {
+  readonly message: Message;
+  readonly metadata?: JsonObject;
+  readonly blocking: boolean;
+  readonly historyLength?: number;
+  readonly webhook?: Webhook;
+  /** In 0.1 the client chooses the task's id. */
+  readonly clientId?: string;
+}
+
+/** Whether the task will stay as it is until a person acts, or for good. A stream ends there. */
+export function isAtRest({ state }: Status): boolean {
+  return state !== STATES.queued && state !== STATES.running;
+}

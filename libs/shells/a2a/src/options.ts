@@ -1,0 +1,18 @@
+import { duration } from 'tercet/shell';
+import { z } from 'zod';
+
+/** The `a2a` section of the configuration. docs/a2a.md describes it. */
+export const options = z
+  .strictObject({
+    blockingWait: duration
+      .pipe(z.number().max(3_600_000, { error: 'expected at most 1h' }))
+      .prefault('25s')
+      .describe('How long a blocking send waits before it returns the unfinished task.'),
+    defaultSkill: z.string().optional().describe('The tool that gets plain text. It must take one string.'),
+    deduplicate: z.boolean().default(true).describe("Uses each message's id as its idempotency key."),
+    push: z.boolean().default(true).describe('Lets callers register webhooks.'),
+    signCard: z.boolean().default(false).describe('Signs cards, with a key derived from the secrets.'),
+  })
+  .prefault({});
+
+export type Options = z.output<typeof options>;

@@ -1,0 +1,73 @@
+import { isObject, type Json, type JsonObject, type JsonSchema, type Limits } from 'tercet/shell';
+import type { Message } from '../model.js';
+import { objectsIn } from './json-in-text.js';
+
+/** What a message says, apart from its files. Objects come last first, as clients replay earlier turns in front. */
+export class Contents {
+  readonly data: readonly JsonObject[];
+  private readonly texts: readonly string[];
+  private parsed?: readonly JsonObject[];
+
+  constructor(
+    { parts }: Pick<Message, 'parts'>,
+    private readonly limits: Pick<Limits, 'depth'>,
+  ) {
+    this.data = parts
+      .map(({ data }) => data)
+      .filter(isObject)
+      .reverse();
+    this.texts = parts.map(({ text }) => text).filter((text) => text !== undefined);
+  }
+
+  /** Absent if there is only white space. */
+  get text(): string | undefined {
+    const text = this.texts.join('\n');
+    return /\S/.test(text) ? text : undefined;
+  }
+
+  /** The last text part that is not blank. */
+  get lastText(): string | undefined {
+    return this.texts.findLast((text) => /\S/.test(text));
+  }
+
+  /** The first object that passes, among data parts and then within text. */
+  find(test: (object: JsonObject) => boolean): JsonObject | undefined {
+    return (
+      this.data.find(test) ??
+      (this.parsed ??= this.texts.flatMap((text) => objectsIn(text, this.limits)).reverse()).find(test)
+    );
+  }
+}
+
+export function fieldsOf(schema: JsonSchema): JsonObject {
+  return isObject(schema.properties) ? schema.properties : {};
+}
+
+/** Whether an object has keys, and all of them are among these. */
+export function hasOnly(object: JsonObject, known: object): boolean {
+  const keys = Object.keys(object);
+  return keys.length > 0 && keys.every((key) => Object.hasOwn(known, key));
+}
+
+/** The one field that a schema needs: its only required one, or else its only one. */
+export function soleField(schema: JsonSchema): { name: string; types: Json[] } | undefined {
+  const fields = fieldsOf(schema);
+  const required = Array.isArray(schema.required) ? schema.required : [];
+  const [name, ...others] = required.length > 0 ? required : Object.keys(fields);
+  if (typeof name !== 'string' || others.length > 0) return undefined;
+  return { name, types: typesOf(fields[name]) };
+}
+
+function typesOf(schema: Json | undefined): Json[] {
+  if (!isObject(schema)) return [];
+  if (schema.type !== undefined) return [schema.type].flat();
+  if (Array.isArray(schema.enum)) return schema.enum.map((value) => typeof value);
+  const branches = schema.anyOf ?? schema.oneOf;
+  return Array.isArray(branches) ? branches.flatMap(typesOf) : [];
+}
+
+/** The name of the one string that a schema takes, if it takes one. */
+export function soleString(schema: JsonSchema): string | undefined {
+  const field = soleField(schema);
+  return field?.types.includes('string') ? field.name : undefined;
+}

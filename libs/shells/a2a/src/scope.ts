@@ -1,0 +1,31 @@
+import type { Gateway, ShellRequest, Site, ToolInfo, View } from 'tercet/shell';
+import { perView } from 'tercet/shell';
+import type { Cards } from './card/cards.js';
+import type { Options } from './options.js';
+
+/** What every request to this shell shares. */
+export interface Agent {
+  readonly site: Site;
+  readonly options: Options;
+  readonly cards: Cards;
+}
+
+/** All that an operation needs to serve one request. */
+export interface Scope extends Agent {
+  readonly request: ShellRequest;
+  readonly gateway: Gateway;
+  /** The skill whose own URL the request came to. */
+  readonly skill?: string;
+}
+
+export function scopeOf({ site, options, cards }: Agent, request: ShellRequest): Scope {
+  return { site, options, cards, request, gateway: request.gateway, skill: request.params.skill };
+}
+
+/** The `task_*` tools are not skills: A2A has operations of its own for what they do. */
+export const skillsOf = perView((view): readonly ToolInfo[] => view.tools.filter(({ builtin }) => !builtin));
+
+export function findSkill(view: View, name: string): ToolInfo | undefined {
+  const found = view.find(name);
+  return found?.kind === 'tool' && !found.builtin ? found : undefined;
+}

@@ -1,0 +1,78 @@
+import { invalidInput, isObject, type JsonObject } from 'tercet/shell';
+import { z } from 'zod';
+
+/* The fields that every version has, checked before anything is decoded. Unknown fields are ignored. */
+
+const MOST_ISSUES = 20;
+
+/** @throws TercetError `invalid_input`, naming each bad field. */
+export function read<Schema extends z.ZodType>(schema: Schema, params: unknown): z.output<Schema> {
+  const { success, data, error } = schema.safeParse(params ?? {});
+  if (success) return data;
+  const issues = error.issues.slice(0, MOST_ISSUES).map(({ path, message }) => ({
+    path: z.core.toDotPath(path),
+    message: message.replace(/^Invalid (?:input|option): /, ''),
+  }));
+  throw invalidInput('params', issues);
+}
+
+/** An object as ProtoJSON and Python clients write it: a name may be in snake case, and null means absent. */
+export function fields<Shape extends z.ZodRawShape>(shape: Shape) {
+  return z.preprocess(normalize, z.object(shape));
+}
+
+function normalize(value: unknown): unknown {
+  if (!isObject(value)) return value;
+  const isOdd = (key: string) => value[key] === null || key.includes('_');
+  if (!Object.keys(value).some(isOdd)) return value;
+  const present = Object.entries(value).filter(([, field]) => field !== null);
+  const camel = (key: string) => key.replace(/_([a-z])/g, (_, letter: string) => letter.toUpperCase());
+  return Object.fromEntries(present.map(([key, field]) => [camel(key), field]));
+}
+
+/** ProtoJSON does not tell an empty string from an absent one. */
+export const orAbsent = (schema: z.ZodString) => schema.transform((text) => text || undefined).optional();
+
+const name = z.string().max(256);
+export const id = name.min(1);
+export const optionalId = orAbsent(name);
+export const struct = z.custom<JsonObject>(isObject, { error: 'expected an object' });
+export const strings = z.array(z.string()).optional();
+
+/** Numbers are text in a query, and may be in ProtoJSON. */
+export const integer = (schema: z.ZodInt) =>
+  z.preprocess(
+    (value) => (typeof value === 'string' && /^-?\d+$/.test(value) ? Number(value) : value),
+    schema,
+  );
+
+export const historyLength = integer(z.int().min(0)).optional();
+
+/** Both alphabets, with or without padding. */
+export const base64 = z.string().refine((text) => !/[^\w+/=-]/.test(text), { error: 'expected base64' });
+
+/** Counted first, so that a huge list of bad parts is not worth a complaint each. */
+export const partList = <Part extends z.ZodType>(part: Part) =>
+  z
+    .array(z.unknown())
+    .min(1)
+    .max(1000)
+    .pipe(z.array(part) as z.ZodType<z.output<Part>[], unknown[]>);
+
+export const messageFields = {
+  messageId: id,
+  contextId: optionalId,
+  taskId: optionalId,
+  metadata: struct.optional(),
+  extensions: strings,
+  referenceTaskIds: strings,
+};
+
+/** These go into the headers of a request. */
+export const headerValue = z
+  .string()
+  .max(8192)
+  .regex(/^[ -~]*$/, { error: 'expected printable ASCII' });
+export const authScheme = z.string().regex(/^[\w.+-]{1,64}$/, { error: 'expected a scheme such as Bearer' });
+
+export const pushFields = { id: optionalId, url: z.string().max(2048), token: orAbsent(headerValue) };

@@ -1,0 +1,57 @@
+import { isObject, json, statusFor, TercetError } from 'tercet/shell';
+import type { Method as HttpMethod, Reply, Route, ShellRequest } from 'tercet/shell';
+import { httpErrorOf } from '../errors.js';
+import { scopeOf, type Agent } from '../scope.js';
+import { framesOf } from './events.js';
+import { Streamed } from './method.js';
+import { METHODS_1_0 } from './v1.0.js';
+import { unsupportedVersion, versionOf } from './version.js';
+
+/* https://a2a-protocol.org/latest/specification/#11-httpjsonrest-protocol-binding */
+
+const HEADERS = { 'content-type': 'application/a2a+json' };
+const TASK = '/tasks/:id(^[^:]+)';
+const CONFIGS = '/tasks/:taskId/pushNotificationConfigs';
+
+const OPERATIONS: readonly [HttpMethod, string, keyof typeof METHODS_1_0][] = [
+  ['POST', '/message::send', 'SendMessage'],
+  ['POST', '/message::stream', 'SendStreamingMessage'],
+  ['GET', '/tasks', 'ListTasks'],
+  ['GET', '/tasks/:id', 'GetTask'],
+  ['POST', `${TASK}::cancel`, 'CancelTask'],
+  // The specification's prose says POST, and its proto file GET.
+  ['POST', `${TASK}::subscribe`, 'SubscribeToTask'],
+  ['GET', `${TASK}::subscribe`, 'SubscribeToTask'],
+  ['POST', CONFIGS, 'CreateTaskPushNotificationConfig'],
+  ['GET', CONFIGS, 'ListTaskPushNotificationConfigs'],
+  ['GET', `${CONFIGS}/:id`, 'GetTaskPushNotificationConfig'],
+  ['DELETE', `${CONFIGS}/:id`, 'DeleteTaskPushNotificationConfig'],
+  ['GET', '/extendedAgentCard', 'GetExtendedAgentCard'],
+];
+
+export function httpJsonRoutes(agent: Agent): Route[] {
+  return OPERATIONS.map(([method, path, name]) => ({
+    method,
+    path: `/a2a${path}`,
+    async handle(request) {
+      // These paths exist only in 1.0, so a request that names no version can mean nothing else.
+      const version = versionOf(request) ?? '1.0';
+      if (version !== '1.0') throw unsupportedVersion(version, '1.0');
+      const answer = await METHODS_1_0[name](scopeOf(agent, request), paramsOf(request));
+      if (!(answer instanceof Streamed)) return json(answer, { headers: HEADERS });
+      const error = (failure: TercetError) => JSON.stringify({ error: httpErrorOf(failure) });
+      return { stream: framesOf(answer, request.gateway, { result: (event) => event, error }) };
+    },
+  }));
+}
+
+function paramsOf(request: ShellRequest): object {
+  const given = request.body.length > 0 ? request.json() : Object.fromEntries(request.query);
+  if (!isObject(given)) throw new TercetError('invalid_request', 'The body must be a JSON object.');
+  return { ...given, ...request.params };
+}
+
+export function httpJsonRefusal(error: TercetError): Reply {
+  const form = httpErrorOf(error);
+  return json({ error: form }, { status: form.code, headers: { ...statusFor(error).headers, ...HEADERS } });
+}

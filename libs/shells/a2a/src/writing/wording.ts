@@ -1,0 +1,60 @@
+import { exampleInput, exampleOf } from 'tercet/shell';
+import type { Progress, Questions, ToolInfo, ToolResult } from 'tercet/shell';
+import { soleField } from '../reading/contents.js';
+
+/* What the agent says in its own words. Models read it, so it spells out the next message. */
+
+const LONGEST_SUMMARY = 1000;
+const MOST_SKILLS_NAMED = 50;
+
+export const AWAITING_APPROVAL =
+  'Another person must approve this call. Do not send it again: subscribe to the task, or get it later.';
+
+export const NOT_AN_ANSWER = 'That message could not be read as an answer.';
+
+export function exampleCall(tool: ToolInfo): string {
+  return JSON.stringify({ skill: tool.name, input: exampleInput(tool) });
+}
+
+export function askForSkill(skills: readonly ToolInfo[]): string {
+  const [first] = skills;
+  if (!first) return 'No skill is open to you.';
+  const lines = skills
+    .slice(0, MOST_SKILLS_NAMED)
+    .map((tool) => `- ${tool.name}: ${tool.description} Example: ${exampleCall(tool)}`);
+  const unnamed = skills.length - lines.length;
+  if (unnamed > 0) lines.push(`The extended agent card has ${unnamed} more.`);
+  return ['Say which skill you want, and its input, as JSON. Your skills:', ...lines].join('\n');
+}
+
+export function askForInput(tool: ToolInfo): string {
+  return [
+    `Send the input for "${tool.name}" as JSON, like this: ${exampleCall(tool)}`,
+    `The input's schema: ${JSON.stringify(tool.inputSchema)}`,
+  ].join('\n');
+}
+
+export function askForAnswers(questions: Questions): string {
+  const open = Object.entries(questions);
+  const [sole] = open.length === 1 ? open.map(([, question]) => question) : [];
+  const types = (sole && soleField(sole.schema)?.types) ?? [];
+  const answers = Object.fromEntries(open.map(([key, { schema }]) => [key, exampleOf(schema)]));
+  const inText = ['string', 'number', 'integer', 'boolean'].some((type) => types.includes(type));
+  const how = `${types.includes('boolean') ? 'yes or no' : 'plain text'}, or `;
+  return [
+    ...open.map(([key, { message }]) => (sole ? message : `${key}: ${message}`)),
+    `Reply to this task with ${inText ? how : ''}JSON like this: ${JSON.stringify({ answers })}`,
+  ].join('\n');
+}
+
+export function describeProgress({ done, total, message }: Progress): string {
+  const count = total === undefined ? `${done} done` : `${done} of ${total}`;
+  return message === undefined ? count : `${message} (${count})`;
+}
+
+/** For callers that read a task's status and ignore its artifacts. */
+export function summarize(result: ToolResult | undefined): string {
+  const text = result?.partsOrText.flatMap((part) => (part.type === 'text' ? part.text : [])).join('\n');
+  if (!text) return 'Done.';
+  return text.length <= LONGEST_SUMMARY ? text : 'Done. The result is in the artifact named "result".';
+}
