@@ -1,0 +1,51 @@
+import { LRUCache } from 'lru-cache';
+import type { Caller, Secrets } from '#core';
+import { Lapsed } from '../scheme.js';
+import { parseDid } from './did.js';
+import { DidRefusal } from './refusal.js';
+import { didCaller, documentUrlOf, type DidSettings } from './settings.js';
+
+export const TOKEN_PREFIX = 'tctdid_';
+
+/** Access tokens, which spare a caller a signature and the store a write on each call. Any replica can open one. */
+export class Tokens {
+  private readonly opened = new LRUCache<string, { caller: Caller; expires: number }>({ max: 10_000 });
+  private readonly purpose: string;
+
+  /** @param audience Deployments that share their secrets still do not share their tokens. */
+  constructor(
+    private readonly settings: DidSettings,
+    private readonly secrets: Secrets,
+    audience: string,
+  ) {
+    this.purpose = `did token for ${audience}`;
+  }
+
+  /** The value of an Authentication-Info header, unless tokens are off. */
+  issue(did: string): string | undefined {
+    const { tokenLifetime } = this.settings;
+    if (tokenLifetime === 0) return undefined;
+    const token = TOKEN_PREFIX + this.secrets.seal(this.purpose, [did, Date.now() + tokenLifetime]);
+    return `access_token="${token}", token_type="Bearer", expires_in=${Math.floor(tokenLifetime / 1000)}`;
+  }
+
+  /** @throws DidRefusal, or Lapsed. */
+  callerOf(token: string): Caller {
+    const grant = this.opened.get(token) ?? this.open(token);
+    if (!grant)
+      throw new DidRefusal('invalid_access_token', 'The access token is not ours. Sign the request.');
+    if (Date.now() >= grant.expires) throw new Lapsed('The access token has expired. Sign the request.');
+    return grant.caller;
+  }
+
+  /** Hosts and groups come from today's settings, not from those under which the token was issued. */
+  private open(token: string) {
+    const sealed = this.secrets.open(this.purpose, token.slice(TOKEN_PREFIX.length));
+    const [id, expires] = (sealed ?? ['', 0]) as [string, number];
+    const did = parseDid(id);
+    if (!did || !documentUrlOf(did, this.settings)) return undefined;
+    const grant = { caller: didCaller(id, this.settings), expires };
+    this.opened.set(token, grant);
+    return grant;
+  }
+}
