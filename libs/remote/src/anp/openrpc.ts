@@ -1,0 +1,98 @@
+import { isObject, type Effect, type Json, type JsonObject, type JsonSchema } from '#core';
+import { isTaskTool } from './follow.js';
+
+export interface AgentMethod {
+  readonly name: string;
+  readonly description: string;
+  /** Where to send it. The agent chose this URL, so it deserves no more trust than the agent. */
+  readonly endpoint: string;
+  /** The schemas are self-contained, but are as the agent wrote them, and may not compile. */
+  readonly input: JsonSchema;
+  readonly output?: JsonSchema;
+  /** `write` unless the agent says otherwise. */
+  readonly effect: Effect;
+}
+
+/** The methods of an OpenRPC document, without those that have no name or no server. */
+export function methodsOf(document: JsonObject, base: string): AgentMethod[] {
+  return objectsIn(document.methods).flatMap((listed) => {
+    const method = resolved(listed, document);
+    const { name } = method;
+    const server = textOf(objectsIn(method.servers)[0]?.url) ?? textOf(objectsIn(document.servers)[0]?.url);
+    const endpoint = server && URL.parse(server, base)?.href;
+    if (typeof name !== 'string' || !endpoint || isTaskTool(name)) return [];
+
+    const { schema: output } = isObject(method.result) ? resolved(method.result, document) : {};
+    const effect = method['x-effect'];
+    return {
+      name,
+      description: textOf(method.description) ?? textOf(method.summary) ?? name,
+      endpoint,
+      input: selfContained(inputOf(method, document), document),
+      output: isObject(output) ? selfContained(withoutHandle(output), document) : undefined,
+      effect: effect === 'read' || effect === 'idempotent' ? effect : 'write',
+    };
+  });
+}
+
+function inputOf(method: JsonObject, document: JsonObject): JsonSchema {
+  // Some agents write the whole schema in place of the list.
+  if (isObject(method.params)) return method.params;
+  const params = objectsIn(method.params).flatMap((listed) => {
+    const { name, description, required, schema } = resolved(listed, document);
+    const described = { ...(textOf(description) && { description }), ...(isObject(schema) && schema) };
+    return typeof name === 'string' ? { name, required, schema: schema === false ? false : described } : [];
+  });
+  const required = params.filter((param) => param.required === true).map(({ name }) => name);
+  return {
+    type: 'object',
+    properties: Object.fromEntries(params.map(({ name, schema }) => [name, schema])),
+    ...(required.length > 0 && { required }),
+    ...(isObject(method['x-params']) && method['x-params']),
+  };
+}
+
+/** A Tercet gateway lists a tool's own output first, and last the handle that may come in its place. */
+function withoutHandle(schema: JsonSchema): JsonSchema {
+  const branches = objectsIn(schema.anyOf);
+  const last = branches.at(-1)?.required;
+  return (Array.isArray(last) && last.includes('poll_after_ms') && branches[0]) || schema;
+}
+
+const COMPONENT = /"\$ref":"#\/components\/schemas\/([\w.-]+)/g;
+
+/** Brings the components that a schema uses into its `$defs`. */
+function selfContained(schema: JsonSchema, document: JsonObject): JsonSchema {
+  const definitions = new Map<string, Json | undefined>();
+  const rebased = (part: Json) =>
+    JSON.parse(
+      JSON.stringify(part).replace(COMPONENT, (_reference, name: string) => {
+        if (!definitions.has(name)) definitions.set(name, undefined);
+        return `"$ref":"#/$defs/${name}`;
+      }),
+    ) as JsonSchema;
+  const root = rebased(schema);
+  // The loop also visits the names that it adds.
+  for (const name of definitions.keys())
+    definitions.set(name, rebased(component(document, 'schemas', name) ?? {}));
+  if (definitions.size === 0) return root;
+  return { ...root, $defs: { ...(isObject(root.$defs) && root.$defs), ...Object.fromEntries(definitions) } };
+}
+
+function resolved(object: JsonObject, document: JsonObject): JsonObject {
+  const [, kind, name] = /^#\/components\/(\w+)\/([\w.-]+)$/.exec(textOf(object.$ref) ?? '') ?? [];
+  return (kind && name && component(document, kind, name)) || object;
+}
+
+function component({ components }: JsonObject, kind: string, name: string): JsonObject | undefined {
+  const ofKind = isObject(components) ? components[kind] : undefined;
+  return isObject(ofKind) && isObject(ofKind[name]) ? ofKind[name] : undefined;
+}
+
+export function objectsIn(list: Json | undefined): JsonObject[] {
+  return Array.isArray(list) ? list.filter(isObject) : [];
+}
+
+export function textOf(value: Json | undefined): string | undefined {
+  return typeof value === 'string' && value.trim() ? value : undefined;
+}

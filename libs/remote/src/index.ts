@@ -1,0 +1,3 @@
+export * from './anp/index.js';
+export { Breaker, type BreakerOptions } from './breaker.js';
+export { asFault, faultOfStatus, RemoteFault, type Fetch } from './fault.js';
