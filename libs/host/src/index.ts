@@ -3,6 +3,7 @@ export { Configuration } from './config/configuration.js';
 export { settingsSchema, type Settings } from './config/settings.js';
 export { fileSource, objectSource } from './config/source.js';
 export type { Core } from './core.js';
+export { localUrl } from './http/local-url.js';
 export { launch, type Launched, type LaunchOptions } from './launch.js';
 export { TercetModule, type TercetOptions } from './nest/tercet.module.js';
 export { TercetService } from './nest/tercet.service.js';

@@ -2,12 +2,9 @@ import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { newKey } from '#access';
 import { isObject, type Caller, type Json, type JsonObject } from '#core';
+import { developerKeyFile } from './key-file.js';
 
 export const DEVELOPER: Caller = { id: 'key:developer', groups: ['developers'], scopes: [] };
-
-export function developerKeyFile(config: string): string {
-  return join(dirname(config), '.tercet', 'developer.key');
-}
 
 /** Made once and kept beside the configuration, so that a client set up with it keeps working. */
 export function developerKey(config: string): string {

@@ -1,0 +1,112 @@
+import { createInterface } from 'node:readline';
+import { Readable } from 'node:stream';
+import { Command } from 'commander';
+import type { PresentedTask } from '#host';
+import { command } from '../command.js';
+import { Connection, withConnection, type ConnectionOptions } from '../connection.js';
+import { CommandError } from '../failure.js';
+import { describeEntry, printTasks, type Entry } from '../tasks/present.js';
+import { printJson, printLines, printTable } from '../terminal.js';
+
+interface Options extends ConnectionOptions {
+  readonly json?: boolean;
+}
+
+const tasks = new Command('tasks').description(
+  "Look at and act on everyone's tasks, through the operator API.",
+);
+
+function subcommand(name: string, description: string, example: string): Command {
+  const made = withConnection(
+    command(name, description, [`tercet tasks ${name} ${example}`]),
+    'the admin listener',
+  );
+  tasks.addCommand(made.option('--json', 'print JSON'));
+  return made;
+}
+
+const ID = '6f1c0e52-8a47-4d0b-9d35-2f4b7a1c9e10';
+const pathOf = (id: string) => `/api/tasks/${encodeURIComponent(id)}`;
+const admin = (options: Options) => Connection.to('admin', options);
+
+/** Posts an action on a task, and says what became of it. */
+async function act(options: Options, path: string, body: object): Promise<void> {
+  const task = await (await admin(options)).json<Pick<PresentedTask, 'task_id' | 'state'>>(path, body);
+  if (options.json) printJson(task);
+  else printLines(`${task.task_id} is ${task.state}.`);
+}
+
+const FILTERS = ['state', 'tool', 'caller', 'limit', 'cursor'] as const;
+
+subcommand('list', 'List tasks, latest change first.', '--state failed,rejected --tool refund')
+  .option('--state <states>', 'only these, separated by commas')
+  .option('--tool <name>', 'only those of this tool')
+  .option('--caller <id>', 'only those of this caller, such as key:support-bot')
+  .option('--limit <count>', 'up to 100 (default: 50)')
+  .option('--cursor <cursor>', 'carry on from an earlier listing')
+  .action(async (options: Options & Partial<Record<(typeof FILTERS)[number], string>>) => {
+    const query = new URLSearchParams();
+    for (const name of FILTERS) if (options[name]) query.set(name, options[name]);
+    const connection = await admin(options);
+    const page = await connection.json<{ tasks: PresentedTask[]; next_cursor?: string }>(
+      `/api/tasks?${query.toString()}`,
+    );
+    if (options.json) printJson(page);
+    else if (page.tasks.length > 0) printTasks(page.tasks);
+    else printLines('No tasks.');
+    if (page.next_cursor && !options.json) printLines(`\nFor more, add --cursor ${page.next_cursor}`);
+  });
+
+subcommand('show', 'Show a task with its input, steps and result.', ID)
+  .argument('<id>')
+  .action(async (id: string, options: Options) => {
+    const task = await (await admin(options)).json<PresentedTask & { log: Entry[] }>(pathOf(id));
+    if (options.json) printJson(task);
+    else {
+      printTasks([task]);
+      printLines('');
+      printTable(task.log.map(describeEntry));
+    }
+  });
+
+subcommand('watch', "Print a task's events as they come. Exits with 1 unless it completes.", ID)
+  .argument('<id>')
+  .action(async (id: string, options: Options) => {
+    const { body } = await (await admin(options)).request(`${pathOf(id)}/events`);
+    let last: Entry | undefined;
+    for await (const line of createInterface(Readable.from(body ?? []))) {
+      if (!line.startsWith('data: ')) continue;
+      last = JSON.parse(line.slice('data: '.length)) as Entry;
+      if (options.json) printJson(last, 0);
+      else printTable([describeEntry(last)]);
+    }
+    if (last?.state === 'completed') return;
+    throw new CommandError(
+      last?.error ? 'The task did not complete.' : 'The server stopped before the task ended.',
+    );
+  });
+
+subcommand('cancel', 'Cancel a task that has not finished.', ID)
+  .argument('<id>')
+  .action((id: string, options: Options) => act(options, `${pathOf(id)}/cancel`, {}));
+
+subcommand('retry', 'Run a failed task again, as a new task that keeps its finished steps.', `${ID} --force`)
+  .argument('<id>')
+  .option('--force', 'even if its outcome is unknown, so that an effect may happen twice', false)
+  .action((id: string, options: Options & { force: boolean }) =>
+    act(options, `${pathOf(id)}/retry`, { force: options.force }),
+  );
+
+for (const [decision, description] of [
+  ['approve', 'Approve a held call. The key must be an approver of its rule.'],
+  ['reject', 'Reject a held call. The key must be an approver of its rule.'],
+] as const) {
+  subcommand(decision, description, `${ID} --key "$APPROVER_KEY"`)
+    .argument('<id>')
+    .option('--reason <text>', 'told to the caller with a rejection')
+    .action((id: string, options: Options & { reason?: string }) =>
+      act(options, `/approvals/${encodeURIComponent(id)}`, { decision, reason: options.reason }),
+    );
+}
+
+export default tasks;

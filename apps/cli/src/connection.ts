@@ -1,0 +1,70 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { Option, type Command } from 'commander';
+import { developerKeyFile } from './dev/key-file.js';
+import { CommandError } from './failure.js';
+
+export interface ConnectionOptions {
+  readonly config: string;
+  readonly url?: string;
+  readonly key?: string;
+}
+
+export function withConnection(base: Command, listener: string): Command {
+  return base
+    .option('--url <url>', `${listener} (default: from the configuration)`)
+    .addOption(
+      new Option('--key <key>', 'an API key or token (default: the key of "tercet dev")').env('TERCET_KEY'),
+    );
+}
+
+/** A running gateway's listener, as a command reaches it. */
+export class Connection {
+  private constructor(
+    readonly url: string,
+    readonly key: string | undefined,
+  ) {}
+
+  static async to(listener: 'public' | 'admin', options: ConnectionOptions): Promise<Connection> {
+    const url = options.url?.replace(/\/+$/, '') ?? (await configuredUrl(listener, options));
+    if (!/^https?:\/\/./.test(url) || !URL.canParse(url))
+      throw new CommandError(`--url: "${url}" is not an http or https URL.`);
+    // The developer key opens a server on this machine, and is nobody else's business.
+    const file = developerKeyFile(options.config);
+    const isLocal = ['127.0.0.1', 'localhost', '[::1]'].includes(new URL(url).hostname);
+    return new Connection(
+      url,
+      options.key ?? (isLocal && existsSync(file) ? readFileSync(file, 'utf8').trim() : undefined),
+    );
+  }
+
+  /** A GET, or a POST if there is a body. Any answer but success is an error that says why. */
+  async request(path: string, body?: object): Promise<Response> {
+    const headers = {
+      'content-type': 'application/json',
+      ...(this.key && { authorization: `Bearer ${this.key}` }),
+    };
+    const init = body ? { method: 'POST', body: JSON.stringify(body) } : {};
+    const response = await fetch(this.url + path, { ...init, headers }).catch((cause: unknown) => {
+      throw new CommandError(`Nothing answers at ${this.url}. Start "tercet serve", or name it with --url.`, {
+        cause,
+      });
+    });
+    if (response.ok) return response;
+    const { detail = `${this.url} answered ${response.status}.` } = (await response
+      .json()
+      .catch(() => ({}))) as { detail?: string };
+    throw new CommandError(
+      response.status === 401 ? `${detail} Give a key with --key or TERCET_KEY.` : detail,
+    );
+  }
+
+  async json<T>(path: string, body?: object): Promise<T> {
+    return (await (await this.request(path, body)).json()) as T;
+  }
+}
+
+async function configuredUrl(listener: 'public' | 'admin', { config }: ConnectionOptions): Promise<string> {
+  const { localUrl, readConfiguration } = await import('#host');
+  const { settings } = readConfiguration({ config });
+  return localUrl(listener === 'admin' ? settings.admin.listen : settings.listen);
+}
