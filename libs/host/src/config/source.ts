@@ -14,6 +14,12 @@ export interface Source {
   locate(path: Path): string;
 }
 
+/**
+ * A key with nothing after it, as when its entries are commented out, means the same as no key.
+ * Not so for these: without them a rule allows more, which nobody should get by accident.
+ */
+const RESTRICTIONS = new Set<unknown>(['via', 'approvers', 'rateLimit']);
+
 export function objectSource(data: object, folder = process.cwd()): Source {
   return { data, folder, locate: () => 'configuration' };
 }
@@ -43,8 +49,9 @@ export function fileSource(file: string, env = process.env): Source {
     },
   });
   try {
-    // A key with nothing after it, as when its entries are commented out, means the same as no key.
-    const data: unknown = document.toJS({ reviver: (_key, value) => value ?? undefined });
+    const data: unknown = document.toJS({
+      reviver: (key, value) => value ?? (RESTRICTIONS.has(key) ? null : undefined),
+    });
     return { data: data ?? {}, folder: dirname(path), locate: (setting) => at(offsetOf(document, setting)) };
   } catch (cause) {
     throw new SetupError(`${name}: ${messageOf(cause)}.`, { cause });
