@@ -1,8 +1,13 @@
 import { z } from 'zod';
 import { apiKeys, apiKeySettings } from './api-keys.js';
+import { JwtScheme } from './jwt/scheme.js';
+import { jwtSettings } from './jwt/settings.js';
+import { proxyIdentity, proxySettings } from './proxy-identity.js';
 import type { Scheme, SchemeParts } from './scheme.js';
 
-export const authSettings = z.strictObject({ apiKeys: apiKeySettings }).prefault({});
+export const authSettings = z
+  .strictObject({ apiKeys: apiKeySettings, jwt: jwtSettings, proxy: proxySettings })
+  .prefault({});
 
 export type AuthSettings = z.output<typeof authSettings>;
 
@@ -17,10 +22,18 @@ export interface Security {
 /** Every kind of credential that the settings turn on, in the order in which they are tried. */
 export function schemesFor(
   settings: AuthSettings,
-  _parts: SchemeParts,
+  parts: SchemeParts,
 ): { schemes: Scheme[]; security: Security } {
   return {
-    schemes: [apiKeys(settings.apiKeys)],
-    security: { apiKeys: settings.apiKeys.length > 0, issuers: [], did: false },
+    schemes: [
+      ...(settings.proxy ? [proxyIdentity(settings.proxy)] : []),
+      apiKeys(settings.apiKeys),
+      ...(settings.jwt.length > 0 ? [new JwtScheme(settings.jwt, parts)] : []),
+    ],
+    security: {
+      apiKeys: settings.apiKeys.length > 0,
+      issuers: settings.jwt.map(({ issuer }) => issuer),
+      did: false,
+    },
   };
 }

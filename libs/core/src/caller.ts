@@ -2,7 +2,7 @@ import { z } from 'zod';
 
 /** Who is calling. It never holds their credential. */
 export interface Caller {
-  /** `key:<id>`, `jwt:<issuer id>/<subject>`, a DID, `local` or `anonymous`. */
+  /** `key:<id>`, `jwt:<issuer id>/<subject>`, `proxy:<user>`, a DID, `local` or `anonymous`. */
   readonly id: string;
   readonly groups: readonly string[];
   readonly scopes: readonly string[];
@@ -18,8 +18,9 @@ export function isAnonymous(caller: Caller): boolean {
 /** One entry in a list of who may do something. */
 export const principal = z
   .string()
-  .regex(/^(?:anyone|local|(?:key|group|scope):.+|jwt:[^/]+\/.+|did:[a-z0-9]+:[^*]+(?::\*)?)$/, {
-    error: 'expected key:<id>, jwt:<id>/<subject>, group:<name>, scope:<name>, a DID, local or anyone',
+  .regex(/^(?:anyone|local|(?:key|proxy|group|scope):.+|jwt:[^/]+\/.+|did:[a-z0-9]+:[^*]+(?::\*)?)$/, {
+    error:
+      'expected key:<id>, jwt:<id>/<subject>, proxy:<user>, group:<name>, scope:<name>, a DID, local or anyone',
   });
 
 /** Every entry that would name this caller. */

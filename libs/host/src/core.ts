@@ -1,10 +1,12 @@
 import { Authenticator, RateLimiter } from '#access';
-import { Catalog, Secrets, storedSecret, toEntry } from '#core';
-import type { Limits, Log, Observer, Store, ToolDefinition } from '#core';
+import { Secrets, storedSecret } from '#core';
+import type { Catalog, Limits, Log, Observer, Store, ToolDefinition } from '#core';
 import { Outbound } from '#outbound';
 import { isStoreUrl, openStore } from '#store';
 import { Engine } from '#tasks';
 import { Metrics } from '#telemetry';
+import { catalogOf } from './access/load-catalog.js';
+import { Policy } from './access/reload.js';
 import type { Configuration } from './config/configuration.js';
 import { crossCheck } from './config/cross-check.js';
 import type { Teardown } from './teardown.js';
@@ -30,6 +32,7 @@ export interface Core {
   readonly catalog: Catalog;
   readonly engine: Engine;
   readonly authenticator: Authenticator;
+  readonly policy: Policy;
   readonly outbound: Outbound;
   readonly metrics: Metrics;
   readonly observer: Observer;
@@ -42,13 +45,7 @@ export async function openCore(
 ): Promise<Core> {
   const { settings } = configuration;
   const { limits } = settings;
-  const catalog = new Catalog(settings.expose);
-  for (const [source, definitions] of tools) {
-    catalog.mount(
-      source,
-      definitions.map((definition) => toEntry(definition)),
-    );
-  }
+  const catalog = catalogOf(settings.expose, tools);
 
   const location = isStoreUrl(settings.store) ? settings.store : configuration.resolve(settings.store);
   const store = teardown.own(
@@ -68,11 +65,13 @@ export async function openCore(
     limit: new RateLimiter(store).spend,
   });
   crossCheck(configuration, catalog);
+  const authenticator = new Authenticator(settings.auth, shared);
   return {
     ...shared,
     configuration,
     engine,
     metrics,
-    authenticator: new Authenticator(settings.auth, shared),
+    authenticator,
+    policy: new Policy({ configuration, catalog, authenticator, log }),
   };
 }

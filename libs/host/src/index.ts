@@ -1,3 +1,4 @@
+export { loadCatalog } from './access/load-catalog.js';
 export type { PresentedTask } from './admin/operator-api.js';
 export { Configuration } from './config/configuration.js';
 export { settingsSchema, type Settings } from './config/settings.js';

@@ -1,7 +1,7 @@
 import 'reflect-metadata';
 import { NestFactory } from '@nestjs/core';
-import { messageOf, SetupError } from '#core';
 import { openLog, type LogTarget } from '#telemetry';
+import { explainWiring } from './access/load-catalog.js';
 import type { Configuration } from './config/configuration.js';
 import { nestLogger } from './nest/logger.js';
 import { tercetModule } from './nest/tercet.module.js';
@@ -39,10 +39,7 @@ export async function launch({
   const app = await NestFactory.createApplicationContext(root, {
     logger: nestLogger(log),
     abortOnError: false,
-  }).catch((cause: unknown) => {
-    const isWiring = messageOf(cause).startsWith('Nest ');
-    throw isWiring ? new SetupError(messageOf(cause), { cause }) : cause;
-  });
+  }).catch(explainWiring);
   const { runtime } = app.get(TercetService);
   return {
     runtime,

@@ -2,6 +2,7 @@ import { readFileSync, existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { parseArgs, parseEnv } from 'node:util';
 import { isObject, SetupError, type JsonObject } from '#core';
+import { reloadOnHangup } from './access/reload.js';
 import { Configuration } from './config/configuration.js';
 import { fileSource } from './config/source.js';
 import { launch, type Launched } from './launch.js';
@@ -11,6 +12,9 @@ export interface ProcessOptions {
   readonly listen?: string;
   readonly adminListen?: string;
 }
+
+/** The variables that came from `.env`, which a reload must read from it again. */
+const fromDotenv = new Set<string>();
 
 /**
  * Reads a configuration file as the commands do: with the `.env` beside it, and with the flags applied.
@@ -22,9 +26,13 @@ export function readConfiguration(
 ): Configuration {
   const { config = 'tercet.yaml', listen, adminListen } = options;
   const dotenv = join(dirname(config), '.env');
+  for (const name of fromDotenv) Reflect.deleteProperty(process.env, name);
   if (existsSync(dotenv)) {
     const variables = parseEnv(new TextDecoder().decode(readFileSync(dotenv)));
-    for (const [name, value] of Object.entries(variables)) process.env[name] ??= value;
+    for (const [name, value] of Object.entries(variables)) {
+      if (process.env[name] === undefined) fromDotenv.add(name);
+      process.env[name] ??= value;
+    }
   }
 
   const source = fileSource(config);
@@ -64,7 +72,13 @@ export function ownProcess(launched: Launched, stopOptions?: Parameters<Launched
 }
 
 export async function serve(parts: readonly string[], options: ProcessOptions): Promise<void> {
-  ownProcess(await launch({ configuration: readConfiguration(options), parts }));
+  const read = () => readConfiguration(options);
+  const launching = launch({ configuration: read(), parts });
+  reloadOnHangup(
+    launching.then(({ runtime }) => runtime.core.policy),
+    read,
+  );
+  ownProcess(await launching);
 }
 
 /** The whole of an app that runs one part. It takes the flags of `tercet serve`. */

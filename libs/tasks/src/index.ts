@@ -10,4 +10,5 @@ export { repeat } from './repeat.js';
 export type { Member } from './roster.js';
 export { taskSettings, type TaskSettings } from './settings.js';
 export { outcomeFor } from './snapshot.js';
+export { taskTools } from './task-tools.js';
 export { describeTask, HANDLE_SCHEMA, handleOf } from './wire.js';

@@ -2,6 +2,7 @@ import 'reflect-metadata';
 import { Module } from '@nestjs/common';
 import { ModulesContainer, NestFactory } from '@nestjs/core';
 import { Catalog, messageOf, SetupError, toEntry, type Rule } from '#core';
+import { taskTools } from '#tasks';
 import type { Configuration } from '../config/configuration.js';
 import { crossCheck } from '../config/cross-check.js';
 import type { ToolSources } from '../core.js';
@@ -42,6 +43,12 @@ export async function loadCatalog(configuration: Configuration): Promise<Catalog
     abortOnError: false,
   }).catch(explainWiring);
   const catalog = catalogOf(configuration.settings.expose, discoverTools(app.get(ModulesContainer)));
+  catalog.mount(
+    'Tercet',
+    taskTools(() => {
+      throw new Error('This catalog is for reading: it has no store, and so no tasks.');
+    }),
+  );
   crossCheck(configuration, catalog);
   return catalog;
 }

@@ -1,3 +1,4 @@
+import { resourceMetadata } from '../access/resource-metadata.js';
 import { approvals } from '../admin/approvals.js';
 import { operatorApi } from '../admin/operator-api.js';
 import { probes, scraping, type Health } from '../admin/probes.js';
@@ -24,12 +25,11 @@ export interface Serving {
 /** Says what each of the two listeners serves, and to whom. */
 export async function openListeners(sockets: Sockets, serving: Serving, teardown: Teardown): Promise<void> {
   const { core, health, streams } = serving;
-  const { http, admin } = core.configuration.settings;
+  const { http } = core.configuration.settings;
   const { hostname, origin, pathname } = new URL(core.publicUrl);
+  const prefix = pathname.replace(/\/$/, '');
   const admission = (admitsAnyone: () => boolean) => ({
-    get authenticator() {
-      return core.authenticator;
-    },
+    authenticator: core.authenticator,
     get admitsAnyone() {
       return admitsAnyone();
     },
@@ -41,8 +41,13 @@ export async function openListeners(sockets: Sockets, serving: Serving, teardown
       streams,
       admission: admission(() => core.catalog.whitelist.admitsAnyone),
       known: { hosts: [hostname, ...http.hosts], origins: http.origins, own: origin },
-      prefix: pathname.replace(/\/$/, ''),
-      mounts: [...serving.shells, approvals(core.engine), probes(health)],
+      prefix,
+      mounts: [
+        ...serving.shells,
+        resourceMetadata(core.authenticator, prefix),
+        approvals(core.engine),
+        probes(health),
+      ],
     });
     teardown.own(listener);
   }
@@ -57,7 +62,7 @@ export async function openListeners(sockets: Sockets, serving: Serving, teardown
     mounts: [
       probes(health),
       scraping(core.metrics),
-      operatorApi(core.engine, () => admin.operators),
+      operatorApi(core.engine, () => core.policy.operators),
       approvals(core.engine),
     ],
   });

@@ -19,7 +19,6 @@ export interface Mount extends Pick<OpenShell, 'refuse'> {
 declare module 'fastify' {
   interface FastifyContextConfig {
     mount?: Mount;
-    path?: string;
   }
 }
 
