@@ -55,6 +55,12 @@ export interface ToolContext {
   /** Calls a tool named in `uses`, as a recorded step, and waits for its final result. */
   call(tool: string, input?: unknown): Promise<Json | Content | undefined>;
 
+  /**
+   * Waits, as between two looks at work that goes on elsewhere. From then on the run holds no worker, and if the
+   * tool may be replayed, a process that is stopping hands the task back here instead of waiting for it.
+   */
+  sleep(ms: number): Promise<void>;
+
   /** Hands the caller the task now, and carries on. Resolves once the task is stored. */
   detach(): Promise<void>;
 }

@@ -18,6 +18,7 @@ export interface Entry {
   readonly concurrency?: number;
   readonly uses: readonly string[];
   readonly idempotencyKey?: (input: unknown) => string;
+  readonly onAbandon?: (steps: readonly unknown[]) => unknown;
 }
 
 const NO_ARGUMENTS = { type: 'object', properties: {}, additionalProperties: false };
@@ -32,6 +33,7 @@ const toolOptions = z.strictObject({
   slow: z.literal([true, false, 'required']).default(false),
   resumable: z.boolean().default(false),
   idempotencyKey: z.custom<(input: unknown) => string>((value) => typeof value === 'function').optional(),
+  onAbandon: z.custom<Entry['onAbandon']>((value) => typeof value === 'function').optional(),
   uses: z.array(z.string()).default([]),
   timeout: z
     .preprocess((value) => (typeof value === 'number' ? `${value}ms` : value), duration)

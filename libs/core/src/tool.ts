@@ -27,6 +27,11 @@ export interface ToolOptions<Source extends SchemaSource = SchemaSource> {
   readonly resumable?: boolean;
   /** Derives the idempotency key from the input, for clients that cannot send one. */
   idempotencyKey?(input: Parsed<Source>): string;
+  /**
+   * Called once a call has failed or been canceled, with the results of its finished steps in order, to stop what
+   * they began elsewhere. It is called even if no handler is running, as when the task was waiting for an answer.
+   */
+  onAbandon?(steps: readonly unknown[]): unknown;
   /** The tools that `ctx.call` may reach. */
   readonly uses?: readonly string[];
   /** For each attempt. The default is 24 h. */

@@ -4,6 +4,7 @@ import type { SchemaSource, ToolContext } from '#core';
 import { NestedCalls } from './nested.js';
 import { ask, ROOTS_QUESTION, samplingQuestion, type Asking } from './questions.js';
 import type { Run } from './run.js';
+import { sleep } from './sleep.js';
 import { Steps } from './steps.js';
 
 /** The least time between two progress reports to a waiting caller. */
@@ -90,6 +91,8 @@ export class Context implements ToolContext {
     this.#calls ??= new NestedCalls(this.#run, this.#stepper);
     return handled(this.#calls.call(tool, input).then(unpack));
   };
+
+  sleep = (ms: number): Promise<void> => handled(sleep(this.#run, ms));
 
   detach = async (): Promise<void> => {
     const run = this.#run;

@@ -11,8 +11,15 @@ export interface Draft extends StoredTask {
   readonly opening: Action;
 }
 
-export function termsOf({ replayable, attempts, timeout, concurrency, uses }: Entry): Terms {
-  return { replayable, attempts, timeout, concurrency, nests: uses.length > 0 || undefined };
+export function termsOf({ replayable, attempts, timeout, concurrency, uses, onAbandon }: Entry): Terms {
+  return {
+    replayable,
+    attempts,
+    timeout,
+    concurrency,
+    nests: uses.length > 0 || undefined,
+    tidies: onAbandon && true,
+  };
 }
 
 export function keyedId(salt: string, caller: string, key: string): string {

@@ -39,6 +39,11 @@ export class Journal {
     return this.stored?.value;
   }
 
+  /** What is noted and not saved: everything, for a call that is not stored. */
+  get held(): readonly Note[] {
+    return this.notes;
+  }
+
   get holdsClaim(): boolean {
     return this.task?.claim?.token === this.claim.token;
   }

@@ -10,6 +10,7 @@ export const waitingIndex = (tool: string) => `waiting/${tool}`;
 export const childrenIndex = (parentId: string) => `children/${parentId}`;
 export const followQueue = (shell: string) => `follow-${shell}`;
 export const RUN_QUEUE = 'tasks';
+export const ABANDONED_QUEUE = 'abandoned';
 
 export interface Scope {
   readonly caller?: string;

@@ -162,6 +162,7 @@ export class Ledger {
     for (const shell of task.followedVia ?? []) {
       await store.queue(layout.followQueue(shell)).offer(`${task.id}.${after.revision}`);
     }
+    if (task.terms.tidies && task.error) await store.queue(layout.ABANDONED_QUEUE).offer(task.id);
     if (task.terms.nests && task.error) {
       const children = await store.range<TaskRecord>(layout.childrenIndex(task.id), { limit: 10_000 });
       await Promise.all(children.map(({ value }) => this.update(value.id, () => ({ type: 'cancel' }))));

@@ -56,6 +56,8 @@ export interface Terms {
   readonly concurrency?: number;
   /** Whether it may call other tools. */
   readonly nests?: boolean;
+  /** Whether it has an `onAbandon`. */
+  readonly tidies?: boolean;
 }
 
 /** The right of one run to write to a running task. */

@@ -7,6 +7,7 @@ import {
   type Log,
   type Report,
 } from '#core';
+import { tidy } from './abandoned.js';
 import { Context } from './context.js';
 import { draftOf, taskIdFor, termsOf } from './draft.js';
 import type { History } from './history.js';
@@ -171,6 +172,8 @@ export class Run {
     this.ending = ending;
     clearTimeout(this.timer);
     if (this.storing) this.save(ending);
+    else if (ending.type === 'fail' && this.call.entry.onAbandon)
+      void tidy(this.call.entry, this.journal.held, this.log);
     this.services.runs.remove(this);
     this.settle(ending);
     this.abort(ending);

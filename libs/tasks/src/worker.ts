@@ -1,4 +1,5 @@
 import { describeIssues, type Call, type Consumer, type Entry } from '#core';
+import { tidyAbandoned } from './abandoned.js';
 import { missingApprovals } from './approval.js';
 import { termsOf } from './draft.js';
 import { History } from './history.js';
@@ -14,6 +15,7 @@ import type { Services } from './services.js';
 /** Runs queued tasks. The queue only suggests them: a task is this worker's once its claim is committed. */
 export class Worker {
   private readonly consumer: Consumer;
+  private readonly tidier: Consumer;
   private readonly roster: Roster;
 
   constructor(private readonly services: Services) {
@@ -22,10 +24,11 @@ export class Worker {
     const deliver = (offer: string) =>
       this.take(offer.split('.', 1).join()).catch(logFault(log, 'start a task'));
     this.consumer = store.queue(RUN_QUEUE).consume(deliver, settings.concurrency);
+    this.tidier = tidyAbandoned(services);
   }
 
-  stop(): Promise<void> {
-    return this.consumer.stop();
+  async stop(): Promise<void> {
+    await Promise.all([this.consumer.stop(), this.tidier.stop()]);
   }
 
   private async take(id: string): Promise<void> {
