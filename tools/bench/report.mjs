@@ -1,4 +1,4 @@
-import { availableParallelism, cpus, loadavg, totalmem } from 'node:os';
+import { availableParallelism, cpus, loadavg, tmpdir, totalmem } from 'node:os';
 import { CONNECTIONS } from './wrk.mjs';
 
 const figure = (number) =>
@@ -18,6 +18,7 @@ export function describeRun({ warmup, duration }) {
   const machine = `${availableParallelism()} cores of ${cpus()[0].model}, ${figure(totalmem() / 2 ** 30)} GiB`;
   return (
     `${machine}, Node ${process.versions.node}, load average ${figure(loadavg()[0])} at the start. ` +
+    `Stores and logs are under ${tmpdir()}. ` +
     `${CONNECTIONS} connections, ${warmup} s of warm-up, then ${duration} s measured. Figures are medians. ` +
     'A ratio is the best figure of any peer divided by that of the row, so higher is better.'
   );
