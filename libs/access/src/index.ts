@@ -3,6 +3,7 @@ export { believed } from './assertions.js';
 export { Authenticator } from './authenticator.js';
 export { authSettings, type AuthSettings, type Security } from './schemes.js';
 export { CallerGuard, type Admission } from './caller.guard.js';
+export { agentAt, Identity, identitySettings } from './did/index.js';
 export { fetchKeys } from './jwt/discovery.js';
 export { metadataPaths } from './jwt/resource.js';
 export { OriginGuard, type KnownNames } from './origin.guard.js';

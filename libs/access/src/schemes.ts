@@ -1,12 +1,18 @@
 import { z } from 'zod';
 import { apiKeys, apiKeySettings } from './api-keys.js';
+import { dids, didSettings } from './did/index.js';
 import { JwtScheme } from './jwt/scheme.js';
 import { jwtSettings } from './jwt/settings.js';
 import { proxyIdentity, proxySettings } from './proxy-identity.js';
 import type { Scheme, SchemeParts } from './scheme.js';
 
 export const authSettings = z
-  .strictObject({ apiKeys: apiKeySettings, jwt: jwtSettings, proxy: proxySettings })
+  .strictObject({
+    apiKeys: apiKeySettings,
+    jwt: jwtSettings,
+    did: didSettings.optional(),
+    proxy: proxySettings,
+  })
   .prefault({});
 
 export type AuthSettings = z.output<typeof authSettings>;
@@ -28,12 +34,13 @@ export function schemesFor(
     schemes: [
       ...(settings.proxy ? [proxyIdentity(settings.proxy)] : []),
       apiKeys(settings.apiKeys),
+      ...(settings.did ? [dids(settings.did, parts)] : []),
       ...(settings.jwt.length > 0 ? [new JwtScheme(settings.jwt, parts)] : []),
     ],
     security: {
       apiKeys: settings.apiKeys.length > 0,
       issuers: settings.jwt.map(({ issuer }) => issuer),
-      did: false,
+      did: settings.did !== undefined,
     },
   };
 }

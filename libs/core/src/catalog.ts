@@ -8,7 +8,7 @@ import { Whitelist } from './whitelist.js';
 
 interface Source {
   readonly entries: readonly Entry[];
-  readonly rules: readonly Rule[];
+  readonly rules?: readonly Rule[];
 }
 
 /** Every tool that exists, and who may see it. */
@@ -26,17 +26,28 @@ export class Catalog {
 
   get whitelist(): Whitelist {
     return (this.current ??= new Whitelist(
-      [...this.rules, ...[...this.sources.values()].flatMap(({ rules }) => rules)],
+      [
+        { rules: this.rules, entries: this.exposable },
+        ...[...this.sources.values()].flatMap(({ rules, entries }) =>
+          rules ? { rules, entries: named(entries) } : [],
+        ),
+      ],
       this.byName,
     ));
   }
 
+  /** The entries that `expose` can name: not the `task_*` tools, nor those of a source with rules of its own. */
+  get exposable(): ReadonlyMap<string, Entry> {
+    const open = [...this.sources.values()].flatMap(({ rules, entries }) => (rules ? [] : entries));
+    return named(open.filter(({ info }) => !info.builtin));
+  }
+
   /**
    * Adds the entries of one source, such as a toolset or an upstream, in place of those it had.
-   * @param rules For a source whose own section of the configuration says who may use it.
+   * @param rules For a source whose own section of the configuration says who may use it. No others reach it.
    * @throws SetupError if a name is taken, leaving the catalog as it was.
    */
-  mount(source: string, entries: readonly Entry[], rules: readonly Rule[] = []): void {
+  mount(source: string, entries: readonly Entry[], rules?: readonly Rule[]): void {
     const sources = new Map(this.sources).set(source, { entries, rules });
     const byName = new Map<string, Entry>();
     for (const [owner, mounted] of sources) {
@@ -94,6 +105,10 @@ export class Catalog {
     this.current = undefined;
     for (const listener of this.listeners) listener();
   }
+}
+
+function named(entries: readonly Entry[]): ReadonlyMap<string, Entry> {
+  return new Map(entries.map((entry) => [entry.info.name, entry]));
 }
 
 /** Why one tool may not call another, if it may not. */

@@ -13,10 +13,27 @@ interface ResolvedRule {
   readonly names: ReadonlySet<string>;
 }
 
+/** Rules, and the only entries that they can name. */
+interface Scope {
+  readonly rules: readonly Rule[];
+  readonly entries: ReadonlyMap<string, Entry>;
+}
+
 const CACHED_VIEW_ENTRIES = 500_000;
+
+function resolve({ rules, entries }: Scope): Omit<ResolvedRule, 'position'>[] {
+  const sets = new Map<string, ReadonlySet<string>>();
+  return rules.map((rule) => {
+    const key = rule.tools.join();
+    const names = sets.get(key) ?? new Set(rule.tools.flatMap((pattern) => namesMatching(pattern, entries)));
+    sets.set(key, names);
+    return { rule, names };
+  });
+}
 
 /** A set of rules applied to a set of tools. Neither changes: the catalog makes a new one instead. */
 export class Whitelist {
+  readonly rules: readonly Rule[];
   private readonly resolved: readonly ResolvedRule[];
   private readonly builtins: readonly Entry[];
   private readonly byPrincipal = new Map<string, ResolvedRule[]>();
@@ -27,20 +44,12 @@ export class Whitelist {
   });
 
   constructor(
-    readonly rules: readonly Rule[],
+    scopes: readonly Scope[],
     private readonly entries: ReadonlyMap<string, Entry>,
   ) {
-    const ordinary = new Map([...entries].filter(([, entry]) => !entry.info.builtin));
     this.builtins = [...entries.values()].filter((entry) => entry.info.builtin);
-
-    const sets = new Map<string, ReadonlySet<string>>();
-    this.resolved = rules.map((rule, position) => {
-      const key = rule.tools.join();
-      const names =
-        sets.get(key) ?? new Set(rule.tools.flatMap((pattern) => namesMatching(pattern, ordinary)));
-      sets.set(key, names);
-      return { rule, position, names };
-    });
+    this.rules = scopes.flatMap(({ rules }) => rules);
+    this.resolved = scopes.flatMap(resolve).map((resolved, position) => ({ ...resolved, position }));
     for (const resolved of this.resolved) {
       for (const name of resolved.rule.to) {
         const earlier = this.byPrincipal.get(name);

@@ -1,4 +1,4 @@
-import { Authenticator, RateLimiter } from '#access';
+import { Authenticator, Identity, RateLimiter } from '#access';
 import { Secrets, storedSecret } from '#core';
 import type { Catalog, Limits, Log, Observer, Store, ToolDefinition } from '#core';
 import { Outbound } from '#outbound';
@@ -29,6 +29,7 @@ export interface Core {
   readonly log: Log;
   readonly store: Store;
   readonly secrets: Secrets;
+  readonly identity?: Identity;
   readonly catalog: Catalog;
   readonly engine: Engine;
   readonly authenticator: Authenticator;
@@ -53,11 +54,12 @@ export async function openCore(
   );
   const [newest = await storedSecret(store, 'default'), ...older] = settings.secrets;
   const secrets = new Secrets([newest, ...older]);
+  const identity = Identity.of(publicUrl, secrets, settings.anp.did);
   const outbound = teardown.own(new Outbound(settings.egress));
   const metrics = new Metrics();
   const observer = metrics;
 
-  const shared = { publicUrl, limits, log, store, secrets, catalog, observer, outbound };
+  const shared = { publicUrl, limits, log, store, secrets, identity, catalog, observer, outbound };
   const engine = await Engine.open({
     ...shared,
     settings: settings.tasks,

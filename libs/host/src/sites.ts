@@ -4,7 +4,7 @@ import type { Teardown } from './teardown.js';
 
 /** Opens a shell with its own corner of the deployment. */
 export async function openShell(core: Core, shell: Shell, teardown: Teardown): Promise<OpenShell> {
-  const { configuration, catalog, engine, limits, outbound, publicUrl } = core;
+  const { configuration, catalog, engine, identity, limits, outbound, publicUrl } = core;
   const { name, description = `The tools of ${name}.`, version } = configuration.settings;
   const site: Site = {
     ...{ name, description, version, publicUrl, limits },
@@ -12,6 +12,11 @@ export async function openShell(core: Core, shell: Shell, teardown: Teardown): P
     secrets: shellSecrets(core.secrets, shell.name),
     store: shellStore(core.store, shell.name),
     outbound,
+    identity: identity && {
+      did: identity.did,
+      document: identity.document,
+      documentPath: identity.documentPath,
+    },
     get advertised() {
       return catalog.whitelist.advertised(shell.name);
     },

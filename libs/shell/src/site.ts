@@ -1,4 +1,4 @@
-import type { Security } from '#access';
+import type { Identity, Security } from '#access';
 import type { Change, Limits, Log, Secrets, Store, View } from '#core';
 import type { Outbound } from '#outbound';
 
@@ -14,6 +14,8 @@ export interface Site {
   /** What public cards and descriptions may name. */
   readonly advertised: View;
   readonly security: Security & { readonly admitsAnyone: boolean };
+  /** The gateway's own DID. There is none while `publicUrl` has an address in place of a host name. */
+  readonly identity?: Pick<Identity, 'did' | 'document' | 'documentPath'>;
   /** Seals text that travels through a client, such as a session id. Any replica can open it. */
   readonly secrets: Pick<Secrets, 'seal' | 'open' | 'keys'>;
   /** Shared by this shell's replicas, and apart from everything else in the store. */

@@ -21,7 +21,9 @@ export class Configuration {
     if (!isObject(source.data))
       throw this.error([{ path: [], message: 'expected settings, as "key: value" lines.' }]);
     const entries = Object.entries(source.data);
-    this.sections = new Map(entries.filter(([key]) => SHELL_NAMES.includes(key)));
+    this.sections = new Map(
+      entries.filter(([key]) => SHELL_NAMES.includes(key) && !(key in settingsSchema.shape)),
+    );
     const rest = Object.fromEntries(entries.filter(([key]) => !this.sections.has(key)));
     const parsed = settingsSchema.safeParse(rest, { error: wordMissing });
     if (!parsed.success)
@@ -62,7 +64,7 @@ function problemsOf(issue: StandardSchemaV1.Issue, schema: StandardSchemaV1, bas
   if (!('keys' in issue) || !(schema instanceof z.ZodType)) {
     return [{ path, message: `${name}: ${issue.message.replace(/^Invalid (?:input|option): |\.$/g, '')}.` }];
   }
-  const known = [...keysAt(schema, inner), ...(path.length === 0 ? SHELL_NAMES : [])];
+  const known = [...new Set([...keysAt(schema, inner), ...(path.length === 0 ? SHELL_NAMES : [])])];
   return (issue.keys as string[]).map((key) => ({
     path: [...path, key],
     message: `unknown key ${quote(key)}${name && ` in ${name}`}.${didYouMean(key, known) || ` The keys here are ${known.join(', ')}.`}`,

@@ -11,13 +11,15 @@ export function crossCheck(
   catalog: Catalog,
   mayComeLater: (pattern: string) => boolean = () => false,
 ): void {
-  const tools = new Map([...catalog.entries].filter(([, { info }]) => !info.builtin));
+  const tools = catalog.exposable;
   const problems: Problem[] = [];
   configuration.settings.expose.forEach((rule, index) => {
     rule.tools.forEach((pattern, position) => {
       if (namesMatching(pattern, tools).length > 0 || mayComeLater(pattern)) return;
-      const message = catalog.entries.has(pattern)
-        ? `"${pattern}" needs no rule: whoever may use any tool has it.`
+      const closed = catalog.entries.get(pattern)?.info;
+      const why = closed?.builtin ? 'whoever may use any tool has it' : 'its own section says who may use it';
+      const message = closed
+        ? `"${pattern}" needs no rule: ${why}.`
         : `no tool matches ${quote(pattern)}.${didYouMean(pattern, tools.keys())}`;
       problems.push({ path: ['expose', index, 'tools', position], message });
     });

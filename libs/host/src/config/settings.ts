@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { authSettings } from '#access';
+import { authSettings, identitySettings } from '#access';
 import { limitSettings, principal, ruleSettings } from '#core';
 import { egressSettings } from '#outbound';
 import { taskSettings } from '#tasks';
@@ -53,6 +53,7 @@ export const settingsSchema = z.strictObject({
     })
     .prefault({}),
   auth: authSettings,
+  anp: identitySettings,
   expose: z.array(ruleSettings).default([]).describe('The whitelist. Nothing else exists.'),
   tasks: taskSettings,
   limits: limitSettings,
