@@ -31,6 +31,8 @@ export interface CallRequest {
   readonly traceparent?: string;
   /** Stores the call as a task before it runs, even if nothing else asks for that. */
   readonly record?: boolean;
+  /** Makes the call a task at its first `ctx.emit`, for a protocol in which only a task has partial output. */
+  readonly detachOnOutput?: boolean;
   /** Milliseconds to wait for the result before answering with a task: by default `tasks.wait`, or 0 if slow. */
   readonly wait?: number;
   /** Hears what the handler reports while it runs in this process and the caller is waiting. */

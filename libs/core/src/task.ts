@@ -52,6 +52,8 @@ export interface Task {
   /** Left out of listings. */
   readonly result?: ToolResult;
   readonly error?: Failure;
+  /** The cursor of the first `output` event, if there is one. */
+  readonly firstOutput?: number;
   /** The cursor of the last event that this snapshot includes. */
   readonly cursor: number;
 }

@@ -1,4 +1,5 @@
 import { shellSecrets, shellStore, type OpenShell, type Shell, type Site } from 'tercet/shell';
+import { View } from '#core';
 import type { Core } from './core.js';
 import type { Teardown } from './teardown.js';
 
@@ -8,6 +9,7 @@ export async function openShell(core: Core, shell: Shell, teardown: Teardown): P
   const { name, description = `The tools of ${name}.`, version } = configuration.settings;
   const site: Site = {
     ...{ name, description, version, publicUrl, limits },
+    taskWait: configuration.settings.tasks.wait,
     log: core.log.child({ shell: shell.name }),
     secrets: shellSecrets(core.secrets, shell.name),
     store: shellStore(core.store, shell.name),
@@ -25,7 +27,12 @@ export async function openShell(core: Core, shell: Shell, teardown: Teardown): P
     },
     onCatalogChange: (listener) => catalog.onChange(listener),
   };
-  const opened = teardown.own(await shell.open(site, await configuration.section(shell.name, shell.options)));
+  const options = await configuration.section(shell.name, shell.options);
+  const issues =
+    shell.check?.(options, new View([...catalog.entries.values()].map(({ info }) => info))) ?? [];
+  if (issues.length > 0)
+    throw configuration.error(issues.map(({ path, message }) => ({ path: [shell.name, path], message })));
+  const opened = teardown.own(await shell.open(site, options));
   if (opened.deliver) {
     const deliveries = engine.followers(shell.name).consume(opened.deliver);
     teardown.add(() => deliveries.stop());

@@ -1,5 +1,5 @@
 import type { StandardSchemaV1 } from '@standard-schema/spec';
-import type { TercetError } from '#core';
+import type { Issue, TercetError, View } from '#core';
 import type { Deliver } from '#tasks';
 import type { Gateway } from './gateway.js';
 import type { Reply, Route, ShellRequest } from './http.js';
@@ -11,6 +11,8 @@ export interface Shell<Options = unknown> {
   readonly name: string;
   /** Checks the section of the configuration that has the shell's name, which may be absent. */
   readonly options?: StandardSchemaV1<unknown, Options>;
+  /** What is wrong with its options, given every tool that there is. Anything returned stops the start. */
+  check?(options: Options, tools: View): readonly Issue[];
   open(site: Site, options: Options): OpenShell | Promise<OpenShell>;
 }
 

@@ -10,6 +10,8 @@ export interface Site {
   /** The base of every advertised URL, with no final slash. Never build one from a request. */
   readonly publicUrl: string;
   readonly limits: Limits;
+  /** `tasks.wait`, in milliseconds. */
+  readonly taskWait: number;
   readonly log: Log;
   /** What public cards and descriptions may name. */
   readonly advertised: View;

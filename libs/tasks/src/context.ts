@@ -58,6 +58,7 @@ export class Context implements ToolContext {
     const parts = ToolResult.from(content).partsOrText;
     run.journal.addOutput(parts);
     run.listen?.({ type: 'output', parts });
+    if (run.call.request.detachOnOutput && !run.storing) void this.detach();
   };
 
   notify = (level: NoticeLevel, data: Json): void => {

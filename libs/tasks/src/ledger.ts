@@ -53,7 +53,9 @@ export class Ledger {
       for (const entry of next.entries) append.push({ ...entry, at: clock.now });
       task = { ...next.record, cursor: before.value.cursor + append.length };
     }
-    task = { ...task, bytes: task.bytes + Buffer.byteLength(JSON.stringify(append)) };
+    const output = append.findIndex(({ type }) => type === 'output');
+    const firstOutput = task.firstOutput ?? (output < 0 ? undefined : before.value.cursor + output + 1);
+    task = { ...task, firstOutput, bytes: task.bytes + Buffer.byteLength(JSON.stringify(append)) };
 
     const { unfinished, bytes, running } = this.countersFor(before, task);
     const put = { put: layout.taskKey(task.id), revision: before.revision, value: task, append };

@@ -27,6 +27,7 @@ export interface TaskRecord {
   readonly changedAt: number;
   /** The length of the log. */
   readonly cursor: number;
+  readonly firstOutput?: number;
   /** What the log counts against the caller's quota. */
   readonly bytes: number;
   readonly failures: number;

@@ -7,7 +7,20 @@ import type { Services } from './services.js';
 /** A task as its caller sees it, but for the result, which is in the log. */
 export function summaryOf(task: TaskRecord): Task {
   const { id, tool, state, createdAt, changedAt, contextId, progress, questions, error, cursor } = task;
-  return { id, tool, state, createdAt, changedAt, contextId, progress, questions, error, cursor };
+  const { firstOutput } = task;
+  return {
+    id,
+    tool,
+    state,
+    createdAt,
+    changedAt,
+    contextId,
+    progress,
+    questions,
+    error,
+    firstOutput,
+    cursor,
+  };
 }
 
 /** @param known The result, where this process has just stored it. */
