@@ -1,3 +1,4 @@
+import type { Announcement } from './announcement.js';
 import type { Caller } from './caller.js';
 import type { Content } from './content.js';
 import type { Json, JsonObject } from './json.js';
@@ -28,6 +29,9 @@ export interface ToolContext {
 
   /** Sends a log line to a caller that is waiting and has asked for them, as MCP clients can. */
   notify(level: NoticeLevel, data: Json): void;
+
+  /** Tells subscribed clients, on every replica, that a resource or a listing has changed. It never rejects. */
+  changed(what: Announcement): Promise<void>;
 
   /**
    * Runs `work` once in the life of the task and records its result as JSON, which is what it returns.

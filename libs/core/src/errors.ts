@@ -38,9 +38,11 @@ export interface Issue {
 export interface Failure {
   readonly code: ErrorCode;
   readonly message: string;
+  /** With `unsupported`: the kind of question that the tool asked and the client cannot answer. */
+  readonly lacking?: string;
 }
 
-export interface ErrorDetails {
+export interface ErrorDetails extends Pick<Failure, 'lacking'> {
   readonly issues?: readonly Issue[];
   readonly retryAfterMs?: number;
   /** For the log only. */
@@ -52,6 +54,7 @@ export class TercetError extends Error implements Failure {
   override name = 'TercetError';
   readonly issues?: readonly Issue[];
   readonly retryAfterMs?: number;
+  readonly lacking?: string;
 
   constructor(
     readonly code: ErrorCode,
@@ -61,6 +64,7 @@ export class TercetError extends Error implements Failure {
     super(message, details);
     this.issues = details.issues;
     this.retryAfterMs = details.retryAfterMs;
+    this.lacking = details.lacking;
   }
 }
 

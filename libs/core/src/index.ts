@@ -1,6 +1,8 @@
+export * from './announcement.js';
 export * from './call.js';
 export * from './caller.js';
 export * from './catalog.js';
+export type { CompletionContext, Completions } from './completion.js';
 export * from './content.js';
 export * from './context.js';
 export * from './entry.js';
@@ -14,6 +16,8 @@ export * from './ports/log.js';
 export * from './ports/observer.js';
 export * from './ports/store.js';
 export * from './ports/tracer.js';
+export * from './prompt.js';
+export { defineResource, Resource, type ResourceOptions, type ResourceTraits } from './resource.js';
 export * from './result.js';
 export * from './rule.js';
 export * from './schema/compile.js';

@@ -1,7 +1,7 @@
 import { Injectable } from '@nestjs/common';
 import { ToolDefinition, type Handler, type ToolOptions } from './tool.js';
 
-type Define = (handler: Handler) => ToolDefinition;
+type Define = (handler: Handler, toolset: object) => ToolDefinition;
 
 const toolsets = new WeakSet<object>();
 const methodsByPrototype = new WeakMap<object, Map<string | symbol, Define>>();
@@ -36,7 +36,7 @@ export function isToolset(value: unknown): value is new (...dependencies: never[
 /** The catalog entries of a toolset's instance, inherited ones included. */
 export function definitionsOf(toolset: object): ToolDefinition[] {
   return [...servedMethods(toolset)].map(([method, define]) =>
-    define((Reflect.get(toolset, method) as Handler).bind(toolset)),
+    define((Reflect.get(toolset, method) as Handler).bind(toolset), toolset),
   );
 }
 

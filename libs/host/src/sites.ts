@@ -1,15 +1,14 @@
 import { shellSecrets, shellStore, type OpenShell, type Shell, type Site } from 'tercet/shell';
-import { View } from '#core';
+import { hearAnnouncements, View } from '#core';
 import type { Core } from './core.js';
 import type { Teardown } from './teardown.js';
 
 /** Opens a shell with its own corner of the deployment. */
 export async function openShell(core: Core, shell: Shell, teardown: Teardown): Promise<OpenShell> {
   const { configuration, catalog, engine, identity, limits, outbound, publicUrl } = core;
-  const { name, description = `The tools of ${name}.`, version } = configuration.settings;
+  const { name, description = `The tools of ${name}.`, version, tasks } = configuration.settings;
   const site: Site = {
-    ...{ name, description, version, publicUrl, limits },
-    taskWait: configuration.settings.tasks.wait,
+    ...{ name, description, version, publicUrl, limits, tasks },
     log: core.log.child({ shell: shell.name }),
     secrets: shellSecrets(core.secrets, shell.name),
     store: shellStore(core.store, shell.name),
@@ -26,6 +25,7 @@ export async function openShell(core: Core, shell: Shell, teardown: Teardown): P
       return { ...core.authenticator.security, admitsAnyone: catalog.whitelist.admitsAnyone };
     },
     onCatalogChange: (listener) => catalog.onChange(listener),
+    onAnnouncement: (listener) => hearAnnouncements(core.store, listener),
   };
   const options = await configuration.section(shell.name, shell.options);
   const issues =

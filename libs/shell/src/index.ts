@@ -30,6 +30,7 @@ export type {
   Limits,
   Log,
 } from '#core';
+export type { Announcement, Completions, PromptMessage, PromptTraits, ResourceTraits } from '#core';
 export type { NoticeLevel, Outcome, Part, Progress, Question, Questions, Report } from '#core';
 export type { Task, TaskEvent, TaskState, ToolInfo, ToolResult, View } from '#core';
 export { describeTask, HANDLE_SCHEMA, handleOf, outcomeFor } from '#tasks';

@@ -1,5 +1,5 @@
 import type { Identity, Security } from '#access';
-import type { Change, Limits, Log, Secrets, Store, View } from '#core';
+import type { Announcement, Change, Limits, Log, Secrets, Store, View } from '#core';
 import type { Outbound } from '#outbound';
 
 /** What a shell knows of the deployment, apart from any request. */
@@ -10,8 +10,8 @@ export interface Site {
   /** The base of every advertised URL, with no final slash. Never build one from a request. */
   readonly publicUrl: string;
   readonly limits: Limits;
-  /** `tasks.wait`, in milliseconds. */
-  readonly taskWait: number;
+  /** In milliseconds. */
+  readonly tasks: { readonly wait: number; readonly retention: number };
   readonly log: Log;
   /** What public cards and descriptions may name. */
   readonly advertised: View;
@@ -27,6 +27,9 @@ export interface Site {
 
   /** Calls `listener` when tools or rules have changed. Returns the way to stop. */
   onCatalogChange(listener: () => void): () => void;
+
+  /** Hears `ctx.changed` from every replica, or nothing when some may have been missed. Returns the way to stop. */
+  onAnnouncement(listener: (what?: Announcement) => void): Promise<() => void>;
 }
 
 export type ShellStore = Pick<Store, 'commit' | 'get' | 'range' | 'subscribe'>;

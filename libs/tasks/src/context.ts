@@ -1,6 +1,6 @@
-import { Content, ToolResult } from '#core';
+import { announce, Content, ToolResult } from '#core';
 import type { Ask, Caller, Json, JsonObject, Log, NoticeLevel, Origin, Parsed, Question } from '#core';
-import type { SchemaSource, ToolContext } from '#core';
+import type { Announcement, SchemaSource, ToolContext } from '#core';
 import { NestedCalls } from './nested.js';
 import { ask, ROOTS_QUESTION, samplingQuestion, type Asking } from './questions.js';
 import type { Run } from './run.js';
@@ -64,6 +64,8 @@ export class Context implements ToolContext {
   notify = (level: NoticeLevel, data: Json): void => {
     if (!this.#run.ending) this.#run.listen?.({ type: 'notice', level, data });
   };
+
+  changed = (what: Announcement): Promise<void> => announce(this.#run.services, what);
 
   step = <T>(name: string, work: () => T | Promise<T>, options?: { idempotent?: boolean }): Promise<T> => {
     const idempotent = options?.idempotent ?? this.#run.call.entry.info.effect !== 'write';

@@ -171,7 +171,8 @@ function answered(task: TaskRecord, answer: AnswerEntry, clock: Clock): Transiti
   );
   if (open.length === 0) return entered(task, { state: 'queued', reason: 'answered' }, clock, {}, [entry]);
   const remaining = { state: 'input_required', questions: Object.fromEntries(open) } as const;
-  return entered(task, remaining, clock, { questionScope: task.questionScope }, [entry]);
+  const { questionScope, changedAt } = task;
+  return entered(task, remaining, clock, { questionScope, changedAt }, [entry]);
 }
 
 function interrupted(task: TaskRecord, interruption: Interruption, clock: Clock): Transition {

@@ -89,7 +89,9 @@ function suspend(run: Run, questions: Questions, scope?: string): Error {
   );
   if (lacking) {
     const needs = `needs the client's ${lacking.kind} capability, which only an MCP client can declare`;
-    return new TercetError('unsupported', `"${entry.info.name}" ${needs}, and this client did not.`);
+    return new TercetError('unsupported', `"${entry.info.name}" ${needs}, and this client did not.`, {
+      lacking: lacking.kind,
+    });
   }
   run.journal.ensureRoom();
   return run.wind({ type: 'ask', questions, scope });

@@ -240,8 +240,8 @@ export class Run {
   }
 }
 
-function asFailure({ code, message }: Failure): Failure {
-  return { code, message };
+function asFailure({ code, message, lacking }: Failure): Failure {
+  return lacking ? { code, message, lacking } : { code, message };
 }
 
 function isThenable(value: unknown): boolean {

@@ -1,4 +1,6 @@
 export { Content, defineTool, Field, TercetError, Tool, ToolError, Toolset } from '#core';
+export { definePrompt, defineResource, Prompt, Resource } from '#core';
+export type { Announcement, CompletionContext, PromptOptions, ResourceOptions } from '#core';
 export type {
   Ask,
   Caller,

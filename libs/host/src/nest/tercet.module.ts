@@ -35,6 +35,7 @@ export async function tercetModule(
   const { imports, providers } = contributionOf(exported.set('the given modules', extra.flat()));
   return {
     module: TercetModule,
+    global: true,
     imports,
     providers: [...providers, { provide: OPTIONS, useValue: options }, TercetService],
     exports: [TercetService],

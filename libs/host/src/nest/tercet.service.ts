@@ -1,5 +1,6 @@
 import { Inject, Injectable, type OnApplicationBootstrap, type OnModuleDestroy } from '@nestjs/common';
 import { ModulesContainer } from '@nestjs/core';
+import { announce, type Announcement } from '#core';
 import { Runtime, type RuntimeOptions } from '../runtime.js';
 import { discoverTools } from './discover.js';
 
@@ -22,6 +23,11 @@ export class TercetService implements OnApplicationBootstrap, OnModuleDestroy {
 
   get adminUrl(): string | undefined {
     return this.started?.adminUrl;
+  }
+
+  /** As `ctx.changed`, for a change that no call made. Before the start nobody is listening. */
+  async changed(what: Announcement): Promise<void> {
+    if (this.started) await announce(this.started.core, what);
   }
 
   /** @internal */

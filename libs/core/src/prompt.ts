@@ -1,0 +1,51 @@
+import { boundTo, type Completions } from './completion.js';
+import type { Part } from './content.js';
+import { isObject } from './json.js';
+import { READ_DEFAULTS, type ReadOptions } from './resource.js';
+import { ToolResult } from './result.js';
+import type { Parsed, SchemaSource } from './schema/schema.js';
+import { ToolDefinition, type Handler } from './tool.js';
+import { served } from './toolset.js';
+
+export type PromptOptions<Source extends SchemaSource = SchemaSource> = ReadOptions<Source>;
+
+export interface PromptTraits {
+  readonly complete?: Completions;
+}
+
+/** The result of a prompt is an array of these. */
+export interface PromptMessage {
+  readonly role: 'user' | 'assistant';
+  readonly part: Part;
+}
+
+/**
+ * A prompt without a class. The handler returns a message or an array of them.
+ * Each is text or content from the user, or `{ role, content }`.
+ */
+export function definePrompt<Source extends SchemaSource>(
+  { complete, ...options }: PromptOptions<Source>,
+  handler: Handler<Parsed<Source>>,
+): ToolDefinition {
+  const render: Handler = async (input, ctx) =>
+    [await handler(input as Parsed<Source>, ctx)].flat().flatMap(messagesOf);
+  const traits: PromptTraits = { complete };
+  return new ToolDefinition({ ...READ_DEFAULTS, ...options }, render, 'prompt', traits);
+}
+
+/** Serves a method of a toolset as an MCP prompt. */
+export function Prompt(options: PromptOptions): MethodDecorator {
+  return served((handler, toolset) =>
+    definePrompt({ ...options, complete: boundTo(toolset, options.complete) }, handler),
+  );
+}
+
+function messagesOf(returned: unknown): PromptMessage[] {
+  const { role, content } =
+    isObject(returned) && 'role' in returned ? returned : { role: 'user', content: returned };
+  if (role === 'user' || role === 'assistant')
+    return ToolResult.from(content).partsOrText.map((part) => ({ role, part }));
+  throw new Error(
+    `A prompt's message has the role ${JSON.stringify(role)}. MCP has only "user" and "assistant".`,
+  );
+}
