@@ -1,7 +1,8 @@
 import { once } from 'node:events';
 import { createServer, type RequestListener, type Server } from 'node:http';
-import { isIPv6, type AddressInfo } from 'node:net';
+import type { AddressInfo } from 'node:net';
 import { messageOf, SetupError } from '#core';
+import { localUrl } from './local-url.js';
 import type { Address } from './settings.js';
 
 /** Longer than the idle timeout of common load balancers, so that they close a connection before we do. */
@@ -39,8 +40,7 @@ export class Socket {
   /** Where a client on this machine reaches it. */
   get url(): string {
     const { address, port } = this.bound;
-    const host = address === '0.0.0.0' || address === '::' ? '127.0.0.1' : address;
-    return `http://${isIPv6(host) ? `[${host}]` : host}:${port}`;
+    return localUrl({ host: address, port });
   }
 
   get isLoopback(): boolean {

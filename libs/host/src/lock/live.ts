@@ -1,0 +1,118 @@
+import { z } from 'zod';
+import { isObject, messageOf, SetupError, type JsonObject } from '#core';
+import { Outbound } from '#outbound';
+import { breaking, widened, type Change, type Finding } from './change.js';
+import { definitionChanges } from './compare.js';
+import type { Definition, Lock } from './lock-file.js';
+
+/** As much of each tool's definition as a card gives, by name. */
+type Published = Map<string, Partial<Definition>>;
+
+const schema = z.custom<JsonObject>(isObject);
+
+const skillSchemas = z.object({
+  skills: z.record(z.string(), z.object({ inputSchema: schema, outputSchema: schema.optional() })),
+});
+
+const agentCard = z
+  .object({
+    skills: z.array(z.object({ id: z.string(), description: z.string() })),
+    capabilities: z.object({ extensions: z.array(z.object({ params: z.unknown().optional() })).default([]) }),
+  })
+  .transform(({ skills, capabilities }): Published => {
+    const [schemas] = capabilities.extensions.flatMap(
+      ({ params }) => skillSchemas.safeParse(params).data ?? [],
+    );
+    return new Map(
+      skills.map(({ id, description }) => {
+        const given = schemas?.skills[id];
+        const own = description.replace(/^([^]*) To use it, send JSON like this: [^]*/, '$1');
+        return [
+          id,
+          { description: own, ...(given && { input: given.inputSchema, output: given.outputSchema }) },
+        ];
+      }),
+    );
+  });
+
+const method = z.object({
+  name: z.string(),
+  description: z.string(),
+  'x-effect': z.enum(['read', 'idempotent', 'write']),
+});
+
+const agentDescription = z
+  .object({ interfaces: z.array(z.object({ content: z.object({ methods: z.array(method) }).optional() })) })
+  .transform(({ interfaces }): Published => {
+    const methods = interfaces.flatMap(({ content }) => content?.methods ?? []);
+    return new Map(
+      methods.map(({ name, description, 'x-effect': effect }) => [name, { description, effect }]),
+    );
+  });
+
+const CARDS = [
+  { shell: 'a2a', path: '/.well-known/agent-card.json', form: agentCard },
+  { shell: 'anp', path: '/anp/ad.json', form: agentDescription },
+];
+
+/** These come with any tool, and are never in a lock. */
+const TASK_TOOLS = /^task_(?:get|list|cancel|respond)$/;
+
+/**
+ * How the cards that a stranger gets from a deployment differ from what a lock advertises.
+ * @throws SetupError if a card cannot be read, or there is none: a check of nothing must not pass.
+ */
+export async function compareLive(lock: Lock, url: string): Promise<{ cards: string[]; changes: Change[] }> {
+  const outbound = new Outbound({ allow: [] });
+  const cards = await Promise.all(
+    CARDS.map(async ({ shell, path, form }) => {
+      const place = url.replace(/\/+$/, '') + path;
+      return { shell, place, published: await readCard(place, form, outbound) };
+    }),
+  ).finally(() => outbound.close());
+
+  const found = cards.filter(({ published }) => published).map(({ place }) => place);
+  if (found.length === 0) {
+    const places = cards.map(({ place }) => place).join(' or ');
+    throw new SetupError(`There is no card at ${places}. Give --url the deployment's publicUrl.`);
+  }
+  return {
+    cards: found,
+    changes: cards.flatMap(({ shell, published }) => cardChanges(lock, shell, published)),
+  };
+}
+
+async function readCard(
+  url: string,
+  form: z.ZodType<Published>,
+  outbound: Outbound,
+): Promise<Published | undefined> {
+  try {
+    const response = await outbound.trusted(url, { maxBytes: 64 * 2 ** 20 });
+    if (response.status === 404) return undefined;
+    if (!response.ok) throw new Error(`It answered ${response.status}.`);
+    const { data } = form.safeParse(await response.json());
+    if (!data) throw new Error('It is not a card that Tercet wrote.');
+    return data;
+  } catch (cause) {
+    throw new SetupError(`Cannot read ${url}: ${messageOf(cause)}`, { cause });
+  }
+}
+
+function cardChanges(lock: Lock, shell: string, published: Published = new Map()): Change[] {
+  const advertised = [...lock.values()].filter(
+    (tool) => tool.kind === 'tool' && tool.advertised?.includes(shell),
+  );
+  const expected = new Map(advertised.map((tool) => [tool.name, tool]));
+  const findingsOn = (name: string): Finding[] => {
+    const [locked, live] = [expected.get(name), published.get(name)];
+    if (!live) return [breaking('missing')];
+    if (locked) return definitionChanges(locked, { ...locked, ...live });
+    return TASK_TOOLS.test(name) ? [] : [widened('named, though the lock does not advertise it')];
+  };
+  return [...new Set([...expected.keys(), ...published.keys()])]
+    .sort()
+    .flatMap((tool) =>
+      findingsOn(tool).map(({ kind, detail }) => ({ tool, kind, detail: `on the ${shell} card: ${detail}` })),
+    );
+}

@@ -1,0 +1,85 @@
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { Document, isScalar, parse, visit } from 'yaml';
+import { z } from 'zod';
+import { isObject, messageOf, rate, SetupError, type JsonObject, type ToolInfo } from '#core';
+
+const names = z.array(z.string());
+const object = z.custom<JsonObject>(isObject, { error: 'expected an object' });
+
+const grant = z.strictObject({
+  to: z.string(),
+  via: names,
+  rateLimit: z
+    .string()
+    .refine((text) => rate.safeParse(text).success, { error: 'expected a rate' })
+    .optional(),
+  approvers: names.optional(),
+});
+
+const definition = z.strictObject({
+  name: z.string(),
+  kind: z.enum(['tool', 'resource', 'prompt']),
+  title: z.string().optional(),
+  description: z.string(),
+  effect: z.enum(['read', 'idempotent', 'write']),
+  slow: z.literal([true, false, 'required']),
+  traits: object.optional(),
+  examples: z.array(object).optional(),
+  input: object,
+  output: object.optional(),
+});
+
+const lockFile = z.strictObject({
+  format: z.literal(1),
+  tools: z.array(
+    definition.extend({ access: z.array(grant), advertised: names.optional(), uses: names.optional() }),
+  ),
+});
+
+/** What one rule gives to one of those that it names. */
+export type Grant = z.output<typeof grant>;
+
+/** What callers, and their models, read of a tool. */
+export type Definition = z.output<typeof definition>;
+
+export type LockedTool = z.output<typeof lockFile>['tools'][number];
+
+/** By name. */
+export type Lock = ReadonlyMap<string, LockedTool>;
+
+export function definitionOf(info: ToolInfo): Definition {
+  const { name, kind, title, description, effect, slow, traits, examples } = info;
+  const all = { name, kind, title, description, effect, slow, traits, examples };
+  // As JSON, since that is all that a caller gets, and all that a file gives back.
+  return JSON.parse(
+    JSON.stringify({ ...all, input: info.inputSchema, output: info.outputSchema }),
+  ) as Definition;
+}
+
+/** @param folder The configuration's. */
+export function lockPath(folder: string): string {
+  return resolve(folder, 'tercet.lock.yaml');
+}
+
+/** Nothing, if there is no such file. */
+export function readLock(path: string): Lock | undefined {
+  if (!existsSync(path)) return undefined;
+  try {
+    const { tools } = lockFile.parse(parse(readFileSync(path, 'utf8'), { prettyErrors: false }));
+    return new Map(tools.map((tool) => [tool.name, tool]));
+  } catch (cause) {
+    const why = cause instanceof z.ZodError ? z.prettifyError(cause) : messageOf(cause);
+    throw new SetupError(`${path} is damaged. Restore it, or remove it and run "tercet lock".\n${why}`, {
+      cause,
+    });
+  }
+}
+
+export function writeLock(path: string, lock: Lock): void {
+  const document = new Document({ format: 1, tools: [...lock.values()] }, { aliasDuplicateObjects: false });
+  document.commentBefore =
+    ' All that is exposed, and to whom. Written by "tercet lock": review it, and commit it.';
+  visit(document, { Seq: (_key, list) => void (list.flow = list.items.every(isScalar)) });
+  writeFileSync(path, document.toString({ lineWidth: 0, flowCollectionPadding: false }));
+}
