@@ -1,2 +1,13 @@
-export { logSettings, openLog, type LogSettings, type LogTarget } from './log.js';
-export { Metrics } from './metrics.js';
+import type { OtlpTracer } from './tracing/tracer.js';
+
+export { Audit, auditSettings, type AuditRecord } from './audit.js';
+export { logSettings, openLog, type LogSettings, type LogTarget, type ProcessLog } from './log.js';
+export { Metrics, type CallTotals, type Reading } from './metrics.js';
+export { fileOutput, type Output } from './output.js';
+export { tracingSettings } from './tracing/settings.js';
+
+/** OpenTelemetry's SDK is loaded here and nowhere else, so a process that does not trace never pays for it. */
+export async function openTracer(...parts: ConstructorParameters<typeof OtlpTracer>): Promise<OtlpTracer> {
+  const loaded = await import('./tracing/tracer.js');
+  return new loaded.OtlpTracer(...parts);
+}

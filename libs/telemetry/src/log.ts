@@ -1,6 +1,7 @@
-import { destination, pino, type DestinationStream, type Logger } from 'pino';
+import { pino, type DestinationStream } from 'pino';
 import { z } from 'zod';
 import type { Log } from '#core';
+import { immediateOutput, streamOutput, type Output } from './output.js';
 
 export const logSettings = z
   .strictObject({
@@ -13,14 +14,35 @@ export type LogSettings = z.output<typeof logSettings>;
 
 export type LogTarget = 'stdout' | 'stderr' | DestinationStream;
 
-export async function openLog({ level, format }: LogSettings, target: LogTarget): Promise<Log> {
-  const options = { level, formatters: { level: (label: string) => ({ level: label }) } };
-  const logger = (stream: DestinationStream): Log => pino(options, stream) satisfies Logger;
-  if (typeof target === 'object') return logger(target);
-  const fd = target === 'stdout' ? 1 : 2;
-  if (format === 'json') return logger(destination(fd));
-  const { build } = await import('pino-pretty');
-  return logger(
-    build({ destination: fd, sync: true, ignore: 'pid,hostname', colorize: process[target].isTTY }),
+export interface ProcessLog extends Log {
+  /** Takes lines of JSON, and writes them where and as the log's own are written. */
+  readonly output: Output;
+}
+
+const linesOf = (text: string) => text.slice(0, -1).split('\n');
+
+export async function openLog({ level, format }: LogSettings, target: LogTarget): Promise<ProcessLog> {
+  const output = await outputTo(target, format);
+  const logger = pino(
+    { level, formatters: { level: (label) => ({ level: label }) } },
+    { write: (line) => output.write(line, () => undefined) },
   );
+  return Object.assign(logger, { output });
+}
+
+async function outputTo(target: LogTarget, format: LogSettings['format']): Promise<Output> {
+  if (typeof target === 'object')
+    return immediateOutput((text) => linesOf(text).forEach((line) => target.write(`${line}\n`)));
+  const output = streamOutput(process[target]);
+  if (format === 'json') return output;
+
+  const { prettyFactory } = await import('pino-pretty');
+  const prettify = prettyFactory({
+    ignore: 'pid,hostname',
+    singleLine: true,
+    colorize: process[target].isTTY,
+  });
+  // JSON leaves these controls as they are, and a terminal would obey a caller who sent one.
+  const readable = (line: string) => prettify(line.replace(/[\x7f-\x9f]/g, '?'));
+  return { ...output, write: (text, lost) => output.write(linesOf(text).map(readable).join(''), lost) };
 }

@@ -1,22 +1,59 @@
-import { collectDefaultMetrics, Counter, Histogram, Registry } from 'prom-client';
+import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
 import type { Observation, Observer } from '#core';
 
 /** Stands for every name that is not in the catalog, so that callers cannot make new series. */
 const UNKNOWN = '(unknown)';
 
-/** Prometheus metrics. This is the only module that knows the client library. */
+/** A metric whose values are read when it is scraped. */
+export interface Reading {
+  readonly name: string;
+  readonly help: string;
+  /** One number, or one for each value of `label`. */
+  readonly value: number | Readonly<Record<string, number>>;
+  readonly label?: string;
+}
+
+/** The calls of one tool on one shell, since this process started. */
+export interface CallTotals {
+  readonly tool: string;
+  readonly shell: string;
+  readonly outcomes: Readonly<Record<string, number>>;
+  readonly totalMs: number;
+}
+
+interface Series extends CallTotals {
+  readonly outcomes: Record<string, number>;
+  totalMs: number;
+  readonly durations: Histogram.Internal<string>;
+}
+
+let processMetrics: Registry | undefined;
+
+/** Made once, since what watches the event loop and the collector can never be stopped. */
+function ofProcess(): Registry {
+  if (processMetrics) return processMetrics;
+  processMetrics = new Registry();
+  collectDefaultMetrics({ register: processMetrics });
+  // Gauges named like counters, and only the sums of others.
+  for (const kind of ['handles', 'requests', 'resources'])
+    processMetrics.removeSingleMetric(`nodejs_active_${kind}_total`);
+  return processMetrics;
+}
+
+/** Prometheus metrics. This is the only module that knows the client library. docs/monitoring.md lists them. */
 export class Metrics implements Observer {
-  private readonly registry = new Registry();
+  private readonly registry = Registry.merge([ofProcess()]);
   readonly contentType = this.registry.contentType;
+  /** Calls are counted here and copied out at a scrape, as the library hashes its labels at every step. */
+  private readonly series = new Map<string, Map<string, Series>>();
 
-  private readonly calls = new Counter({
-    name: 'tercet_tool_calls_total',
-    help: 'Calls by how they were answered: ok, task (a handle was given) or an error code.',
-    labelNames: ['tool', 'protocol', 'outcome'],
-    registers: [this.registry],
-  });
+  private readonly calls = this.counter(
+    'tercet_tool_calls_total',
+    'Calls by how they were answered: ok, task (a handle was given) or an error code.',
+    ['tool', 'protocol', 'outcome'],
+  );
 
-  private readonly durations = new Histogram({
+  private readonly callDurations = new Histogram({
     name: 'tercet_tool_call_duration_seconds',
     help: 'Time until a call was answered, with a result, an error or a handle.',
     labelNames: ['tool', 'protocol'],
@@ -24,17 +61,89 @@ export class Metrics implements Observer {
     registers: [this.registry],
   });
 
+  private readonly refusals = this.counter(
+    'tercet_refusals_total',
+    'HTTP requests that were turned away, by error code.',
+    ['protocol', 'reason'],
+  );
+
+  private readonly tasks = this.counter(
+    'tercet_tasks_finished_total',
+    'Tasks that reached a final state: ok, or an error code.',
+    ['tool', 'outcome'],
+  );
+
+  private readonly taskDurations = new Histogram({
+    name: 'tercet_task_duration_seconds',
+    help: 'Time from the creation of a task to its final state, waits included.',
+    labelNames: ['tool'],
+    buckets: [0.1, 1, 5, 15, 60, 300, 900, 3600, 21_600, 86_400],
+    registers: [this.registry],
+  });
+
+  private readonly actions = this.counter(
+    'tercet_task_actions_total',
+    'Answers, cancellations, retries, approvals and rejections.',
+    ['action'],
+  );
+
+  private readonly recoveries = this.counter(
+    'tercet_task_recoveries_total',
+    'Tasks taken from a process that no longer ran them.',
+    ['cause'],
+  );
+
   constructor() {
-    collectDefaultMetrics({ register: this.registry });
+    // Prometheus sees no increase in a series that it first meets at 1.
+    for (const cause of ['crash', 'timeout', 'released']) this.recoveries.inc({ cause }, 0);
   }
 
   observe({ event, tool = UNKNOWN, shell = '', outcome, durationMs = 0 }: Observation): void {
-    if (event !== 'call') return;
-    this.calls.inc({ tool, protocol: shell, outcome });
-    this.durations.observe({ tool, protocol: shell }, durationMs / 1000);
+    if (event === 'call') {
+      const series = this.series.get(tool)?.get(shell) ?? this.newSeries(tool, shell);
+      series.outcomes[outcome] = (series.outcomes[outcome] ?? 0) + 1;
+      series.totalMs += durationMs;
+      series.durations.observe(durationMs / 1000);
+    } else if (event === 'task') {
+      this.tasks.inc({ tool, outcome });
+      this.taskDurations.observe({ tool }, durationMs / 1000);
+    } else if (event === 'refusal') this.refusals.inc({ protocol: shell, reason: outcome });
+    else if (event === 'action') this.actions.inc({ action: outcome });
+    else this.recoveries.inc({ cause: outcome });
   }
 
-  render(): Promise<string> {
-    return this.registry.metrics();
+  totals(): CallTotals[] {
+    return [...this.series.values()]
+      .flatMap((byShell) => [...byShell.values()])
+      .map(({ tool, shell, outcomes, totalMs }) => ({ tool, shell, outcomes: { ...outcomes }, totalMs }));
+  }
+
+  /** @param readings A name that ends in `_total` is a counter, and any other a gauge. */
+  render(readings: readonly Reading[] = []): Promise<string> {
+    this.calls.reset();
+    for (const { tool, shell, outcomes } of this.totals()) {
+      for (const [outcome, count] of Object.entries(outcomes))
+        this.calls.inc({ tool, protocol: shell, outcome }, count);
+    }
+
+    const scrape = Registry.merge([this.registry]);
+    for (const { name, help, value, label = '' } of readings) {
+      const options = { name, help, labelNames: label ? [label] : [], registers: [scrape] };
+      const metric = name.endsWith('_total') ? new Counter(options) : new Gauge(options);
+      if (typeof value === 'number') metric.inc(value);
+      else for (const [key, each] of Object.entries(value)) metric.inc({ [label]: key }, each);
+    }
+    return scrape.metrics();
+  }
+
+  private newSeries(tool: string, shell: string): Series {
+    const durations = this.callDurations.labels(tool, shell);
+    const series = { tool, shell, outcomes: {}, totalMs: 0, durations };
+    this.series.set(tool, (this.series.get(tool) ?? new Map<string, Series>()).set(shell, series));
+    return series;
+  }
+
+  private counter(name: string, help: string, labelNames: string[]): Counter {
+    return new Counter({ name, help, labelNames, registers: [this.registry] });
   }
 }

@@ -1,0 +1,121 @@
+import { hostname } from 'node:os';
+import { z } from 'zod';
+import type { Observation, Observer } from '#core';
+import type { Output } from './output.js';
+
+export const auditSettings = z
+  .strictObject({
+    enabled: z.boolean().default(true).describe('Writes a record of every call, refusal and decision.'),
+    file: z
+      .string()
+      .min(1)
+      .optional()
+      .describe('Appends the records here, instead of writing them with the log.'),
+  })
+  .prefault({});
+
+export interface AuditRecord extends Observation {
+  /** Milliseconds since the epoch. */
+  readonly time: number;
+}
+
+/** A batch is written when it is this old or this long, since a write costs more than a record does. */
+const BATCH_MS = 50;
+const BATCH_LENGTH = 48 * 1024;
+const RETRY_MS = 1000;
+const KEPT = 500;
+
+/** What makes a record a line of the log like any other. */
+const LINE_END = `,"level":"info","pid":${process.pid},"hostname":${JSON.stringify(hostname())},"msg":"audit"}\n`;
+
+const lineOf = (record: object) => JSON.stringify(record).slice(0, -1) + LINE_END;
+
+/**
+ * The audit trail. A call never waits for it: records that cannot be written are counted, and the trail says how many
+ * are missing as soon as it can be written again.
+ */
+export class Audit implements Observer {
+  private readonly ring: AuditRecord[] = [];
+  private observed = 0;
+  private batch = '';
+  private batched = 0;
+  private timer?: NodeJS.Timeout;
+  private lost = 0;
+  private unreported = 0;
+  private warnedAt = -Infinity;
+
+  /** @param output Without one, only the recent records are kept. */
+  constructor(private readonly output?: Output) {
+    process.on('exit', this.flush);
+  }
+
+  get dropped(): number {
+    return this.lost;
+  }
+
+  observe(seen: Observation): void {
+    const record: AuditRecord = {
+      time: Date.now(),
+      event: seen.event,
+      outcome: seen.outcome,
+      caller: seen.caller,
+      shell: seen.shell,
+      tool: seen.tool,
+      requested: seen.requested,
+      requestId: seen.requestId,
+      taskId: seen.taskId,
+      durationMs: seen.durationMs && Math.round(seen.durationMs * 100) / 100,
+    };
+    this.ring[this.observed++ % KEPT] = record;
+    if (!this.output) return;
+
+    this.batch += lineOf(record);
+    this.batched++;
+    if (this.batch.length >= BATCH_LENGTH) this.flush();
+    else if (this.batched === 1) this.flushIn(BATCH_MS);
+  }
+
+  /** The last records of this process, newest first. */
+  recent(): AuditRecord[] {
+    const oldest = this.observed % KEPT;
+    return [...this.ring.slice(oldest), ...this.ring.slice(0, oldest)].reverse();
+  }
+
+  /** Resolves when every record is written or reported missing. */
+  async close(): Promise<void> {
+    process.off('exit', this.flush);
+    this.flush();
+    await this.output?.drained();
+    this.flush();
+    await this.output?.drained();
+    clearTimeout(this.timer);
+  }
+
+  private flushIn(ms: number): void {
+    clearTimeout(this.timer);
+    this.timer = setTimeout(this.flush, ms).unref();
+  }
+
+  private readonly flush = (): void => {
+    const { batch, batched, unreported } = this;
+    if (batched + unreported === 0) return;
+    this.batch = '';
+    this.batched = this.unreported = 0;
+    const gap = unreported > 0 ? lineOf({ time: Date.now(), event: 'gap', dropped: unreported }) : '';
+    this.output?.write(gap + batch, (reason) => {
+      this.lost += batched;
+      this.unreported += batched + unreported;
+      if (this.batched === 0) this.flushIn(RETRY_MS);
+      this.warn(reason);
+    });
+  };
+
+  /** On stderr, since the log may be what is stuck. */
+  private warn(reason: Error): void {
+    if (performance.now() - this.warnedAt < 60_000) return;
+    this.warnedAt = performance.now();
+    process.emitWarning(
+      `Audit records are being dropped, as the trail cannot be written: ${reason.message}.`,
+    );
+  }
+}
