@@ -1,11 +1,11 @@
 export { hashKey, newKey } from './api-keys.js';
-export { believed } from './assertions.js';
 export { Authenticator } from './authenticator.js';
 export { authSettings, type AuthSettings, type Security } from './schemes.js';
 export { CallerGuard, type Admission } from './caller.guard.js';
 export { agentAt, Identity, identitySettings } from './did/index.js';
 export { fetchKeys } from './jwt/discovery.js';
 export { metadataPaths } from './jwt/resource.js';
+export { callerNamed } from './named-caller.js';
 export { OriginGuard, type KnownNames } from './origin.guard.js';
 export { RateLimiter } from './rate-limiter.js';
 export type { Access } from './request.js';

@@ -1,3 +1,4 @@
+export { explain, type Explanation } from './access/explain.js';
 export { loadCatalog } from './access/load-catalog.js';
 export type { PresentedTask } from './admin/operator-api.js';
 export { Configuration } from './config/configuration.js';
@@ -6,6 +7,7 @@ export { fileSource, objectSource } from './config/source.js';
 export type { Core } from './core.js';
 export { localUrl } from './http/local-url.js';
 export { launch, type Launched, type LaunchOptions } from './launch.js';
+export * from './lock/index.js';
 export { TercetModule, type TercetOptions } from './nest/tercet.module.js';
 export { TercetService } from './nest/tercet.service.js';
 export { ownProcess, readConfiguration, runApp, serve, type ProcessOptions } from './process.js';
