@@ -1,23 +1,24 @@
 export interface Accepted {
   readonly json: boolean;
   readonly events: boolean;
+  /** Whether to stream what could be one JSON answer. A client that takes anything, as curl does, has not asked for that. */
+  readonly wantsEvents: boolean;
 }
 
-const JSON_ONLY: Accepted = { json: true, events: false };
-const BOTH: Accepted = { json: true, events: true };
+const ANYTHING: Accepted = { json: true, events: true, wantsEvents: false };
+const BOTH: Accepted = { json: true, events: true, wantsEvents: true };
 
-/** What a client takes. One that takes anything, as curl says it does, gets JSON: it has not asked for a stream. */
+const REFUSED = /;\s*q=0(?:\.0*)?\s*(?:;|$)/;
+
 export function accepted(header: string | undefined): Accepted {
-  if (!header) return JSON_ONLY;
+  if (!header || header === '*/*') return ANYTHING;
   if (header === 'application/json, text/event-stream') return BOTH;
-  const ranges = new Map(
-    header
-      .toLowerCase()
-      .split(',')
-      .map((range) => [range.split(';', 1).join().trim(), !/;\s*q=0(?:\.0*)?\s*(?:;|$)/.test(range)]),
-  );
+  const listed = header.toLowerCase().split(',');
+  const ranges = new Map(listed.map((range) => [range.split(';', 1).join().trim(), !REFUSED.test(range)]));
+
   // The most specific range decides: https://www.rfc-editor.org/rfc/rfc9110#section-12.5.1
-  const json = ranges.get('application/json') ?? ranges.get('application/*') ?? ranges.get('*/*') ?? false;
-  const events = ranges.get('text/event-stream') ?? ranges.get('text/*') ?? (!json && ranges.get('*/*'));
-  return { json, events: events ?? false };
+  const anything = ranges.get('*/*') ?? false;
+  const json = ranges.get('application/json') ?? ranges.get('application/*') ?? anything;
+  const named = ranges.get('text/event-stream') ?? ranges.get('text/*');
+  return { json, events: named ?? anything, wantsEvents: named ?? (anything && !json) };
 }

@@ -1,15 +1,15 @@
-import { checkBatch, isObject, rpcError, rpcResult, TercetError } from 'tercet/shell';
+import { checkBatch, isObject, rpcResult, TercetError } from 'tercet/shell';
 import type { Json, JsonObject } from 'tercet/shell';
+import { cancelRequest } from './cancellation.js';
+import { relayResponse } from './client-requests.js';
 import { plainEra } from './direct.js';
 import type { Request } from './envelope.js';
-import { faultOf } from './faults.js';
-import type { Answer, Line } from './line.js';
-import type { Method, Methods, Result } from './method.js';
+import { answerTo } from './faults.js';
+import { ACCEPTED, type Answer, type Line } from './line.js';
+import { paramsFor, type Method, type Methods, type Result } from './method.js';
 import { ASSUMED, META, versionIn } from './protocol.js';
 import { identityOf, type Service } from './service.js';
 import { Turn } from './turn.js';
-
-const ACCEPTED: Answer = { status: 202 };
 
 /** Takes what a client sent to the method that answers it: directly when it is plainly well formed, else through the SDK. */
 export class Dispatcher {
@@ -47,29 +47,44 @@ export class Dispatcher {
 
   private serveOne(message: Json, line: Line): Promise<Answer> {
     if (!isObject(message)) return this.throughSdk(message, undefined, line);
-    const method = this.methods.get(message.method);
     const era = this.service.settings.direct ? plainEra(message, line.headers) : undefined;
-    if (era && message.id === undefined) return Promise.resolve(ACCEPTED);
+    if (message.id === undefined || message.method === undefined)
+      return this.receive(message, era !== undefined, line);
 
+    const method = this.methods.get(message.method);
     const params =
       era && method && (method.only ?? era) === era && method.params.safeParse(message.params ?? {});
     if (!params || !params.success) return this.throughSdk(message, method, line);
-    return this.directly(method, params.data, new Turn(message as unknown as Request, line));
+    const turn = new Turn(message as unknown as Request, line);
+    return this.directly(() => method.answer(params.data, turn), turn);
   }
 
-  private async directly(method: Method, params: unknown, turn: Turn): Promise<Answer> {
+  /** Acts on a notification or a response. */
+  private async receive(message: JsonObject, isPlain: boolean, line: Line): Promise<Answer> {
+    const answer = isPlain ? ACCEPTED : await this.throughSdk(message, undefined, line);
+    if (answer.status !== ACCEPTED.status) return answer;
+    if (message.method === undefined) await relayResponse(this.service, line, message);
+    if (message.method === 'notifications/cancelled') await cancelRequest(this.service, line, message.params);
+    return answer;
+  }
+
+  private async directly(answer: () => Result | Promise<Result>, turn: Turn): Promise<Answer> {
     try {
-      return { body: rpcResult(turn.id, this.encode(await method.answer(params, turn), turn)) };
+      const result = await answer();
+      return turn.canceled ? ACCEPTED : { body: rpcResult(turn.id, this.encode(result, turn)) };
     } catch (thrown) {
-      const { error, ...head } = faultOf(thrown, turn);
-      return { ...head, body: rpcError(turn.id, error) };
+      return answerTo(thrown, turn);
     }
   }
 
-  /** The SDK takes 100 ms and 15 MB to load, and most processes never need it. */
+  /** The SDK is slow to load and large, and most processes never need it. */
   private async throughSdk(message: Json, method: Method | undefined, line: Line): Promise<Answer> {
     const { throughSdk } = await import('./sdk.js');
-    return throughSdk(this.service, message, method, line);
+    const answer = await throughSdk(this.service, message, method, line);
+    if (answer || !method) return answer ?? ACCEPTED;
+    const request = message as unknown as Request;
+    const turn = new Turn(request, line);
+    return this.directly(() => method.answer(paramsFor(method, request), turn), turn);
   }
 
   private encode(result: Result, { modern }: Turn): string {

@@ -1,18 +1,20 @@
-import { needsStatus, statusFor, toRpcError, type Reply, type RpcErrorObject } from 'tercet/shell';
+import { needsStatus, rpcError, statusFor, toRpcError } from 'tercet/shell';
+import { ACCEPTED, type Answer } from './line.js';
 import { CODES, McpError } from './protocol.js';
 import type { Turn } from './turn.js';
 
-export interface Fault extends Pick<Reply, 'status' | 'headers'> {
-  readonly error: RpcErrorObject;
+/** What a client is told of an error that a method threw. */
+export function answerTo(thrown: unknown, turn: Turn): Answer {
+  const answer = thrown instanceof McpError ? ownForm(thrown, turn) : usualForm(thrown, turn);
+  return turn.canceled ? ACCEPTED : answer;
 }
 
-/** What a client is told of an error that a method threw. */
-export function faultOf(thrown: unknown, turn: Turn): Fault {
-  if (thrown instanceof McpError) {
-    const { code, message, data } = thrown;
-    const isBadRequest = turn.modern && (code === CODES.headerMismatch || code === CODES.missingCapability);
-    return { status: isBadRequest ? 400 : undefined, error: { code, message, data } };
-  }
-  const error = turn.gateway.disclose(thrown);
-  return { ...(needsStatus(error) && statusFor(error)), error: toRpcError(error) };
+function ownForm({ code, message, data }: McpError, { id, modern }: Turn): Answer {
+  const isBadRequest = modern && (code === CODES.headerMismatch || code === CODES.missingCapability);
+  return { status: isBadRequest ? 400 : 200, body: rpcError(id, { code, message, data }) };
+}
+
+function usualForm(thrown: unknown, { id, gateway }: Turn): Answer {
+  const error = gateway.disclose(thrown);
+  return { ...(needsStatus(error) && statusFor(error)), body: rpcError(id, toRpcError(error)) };
 }

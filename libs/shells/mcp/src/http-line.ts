@@ -1,6 +1,6 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import { PassThrough } from 'node:stream';
-import { sseEvent, type Gateway, type Reply, type ShellRequest } from 'tercet/shell';
+import { sseEvent, TercetError, type Gateway, type Reply, type ShellRequest } from 'tercet/shell';
 import type { Accepted } from './accept.js';
 import { BACKLOG, type Answer, type Line } from './line.js';
 import type { Session, SessionIds } from './sessions.js';
@@ -25,7 +25,7 @@ export class HttpLine implements Line {
   }
 
   get streams(): boolean {
-    return this.accepts.events;
+    return this.accepts.wantsEvents;
   }
 
   get disconnected(): AbortSignal {
@@ -40,9 +40,24 @@ export class HttpLine implements Line {
     this.sessionHeader = { 'mcp-session-id': this.sessionIds.seal(session) };
   }
 
+  hold(): void {
+    if (this.events) return;
+    if (!this.accepts.events)
+      throw new TercetError('invalid_request', 'This is answered with a stream: accept text/event-stream.');
+    this.request.reserveStream();
+    this.events = new PassThrough();
+    this.reply({ headers: this.sessionHeader, stream: this.events });
+  }
+
   send(message: object): boolean {
-    const events = this.ended ? undefined : this.open();
-    if (!events || events.writableLength > BACKLOG) return false;
+    if (this.ended) return false;
+    try {
+      if (this.streams) this.hold();
+    } catch {
+      return false;
+    }
+    const { events } = this;
+    if (!events?.writable || events.writableLength > BACKLOG) return false;
     events.write(eventOf(JSON.stringify(message)));
     return true;
   }
@@ -53,19 +68,6 @@ export class HttpLine implements Line {
       this.reply = resolve;
       serve().then((answer) => this.end(answer), reject);
     });
-  }
-
-  /** Makes the reply a stream, if the client takes one and has one to spare. */
-  open(): PassThrough | undefined {
-    if (this.events || !this.streams) return this.events;
-    try {
-      this.request.reserveStream();
-    } catch {
-      return undefined;
-    }
-    this.events = new PassThrough();
-    this.reply({ headers: this.sessionHeader, stream: this.events });
-    return this.events;
   }
 
   private end(answer: Answer): void {

@@ -3,6 +3,7 @@ import type { Reply, Route, RpcId, ShellRequest } from 'tercet/shell';
 import { accepted } from './accept.js';
 import type { Dispatcher } from './dispatcher.js';
 import { HttpLine } from './http-line.js';
+import { followSession } from './methods/session.js';
 import { CODES, MODERN, versionIn } from './protocol.js';
 import type { Service } from './service.js';
 import { SessionIds } from './sessions.js';
@@ -45,9 +46,26 @@ export function httpRoutes(service: Service, dispatcher: Dispatcher): Route[] {
     return line.carry(() => dispatcher.serve(body, line));
   }
 
+  /** A 2025 session's stream of change notifications. */
+  function get(request: ShellRequest): Reply | Promise<Reply> {
+    const sealed = sessionIdOf(request);
+    if (!sealed) return NOT_ALLOWED;
+    const session = sessionIds.open(sealed, request.gateway.caller);
+    if (!session) return refusal(404, UNKNOWN_SESSION);
+    const accepts = accepted(request.headers.accept);
+    if (!accepts.events) return refusal(406, 'Accept text/event-stream.');
+
+    const line = new HttpLine(request, accepts, sessionIds, session);
+    return line.carry(async () => {
+      line.hold();
+      await followSession(service, session, line);
+      return {};
+    });
+  }
+
   return [
     { method: 'POST', path, handle: post },
-    { method: 'GET', path, handle: () => NOT_ALLOWED },
+    { method: 'GET', path, handle: get },
     // There is no session to end, which 405 is the way to say.
     { method: 'DELETE', path, handle: () => NOT_ALLOWED },
   ];

@@ -3,15 +3,23 @@ import type { Reply, ShellRequest } from 'tercet/shell';
 import type { Session } from './sessions.js';
 
 /** The way back to the client that sent a message, over HTTP or stdio. */
-export interface Line extends Pick<ShellRequest, 'gateway' | 'disconnected' | 'signal'> {
+export interface Line extends Pick<ShellRequest, 'gateway' | 'signal'> {
   /** Absent over stdio. */
   readonly headers?: IncomingHttpHeaders;
+  /** Absent over stdio, where a client that has gone ends the whole process. */
+  readonly disconnected?: AbortSignal;
   readonly session?: Session;
   /** Whether the client takes messages ahead of its answer. */
   readonly streams: boolean;
 
   /** Hands the client the session that `initialize` made. */
   begin(session: Session): void;
+
+  /**
+   * Readies the line for a request whose whole point is what is sent ahead of its answer.
+   * @throws TercetError if the client takes no stream or has none to spare.
+   */
+  hold(): void;
 
   /**
    * Sends a message ahead of the answer.
@@ -24,6 +32,9 @@ export interface Line extends Pick<ShellRequest, 'gateway' | 'disconnected' | 's
 export interface Answer extends Pick<Reply, 'status' | 'headers'> {
   readonly body?: string;
 }
+
+/** For a message that has no answer. */
+export const ACCEPTED: Answer = { status: 202 };
 
 /** The most bytes that may wait for a client before what is sent ahead of its answer is dropped. */
 export const BACKLOG = 4 * 2 ** 20;

@@ -1,9 +1,16 @@
 import type { z } from 'zod';
+import { invalidInput } from 'tercet/shell';
+import type { Request } from './envelope.js';
 import type { Turn } from './turn.js';
 
-/** A result. One that is already encoded is complete, and has no `_meta`. */
-export type Result =
-  string | { readonly resultType?: string; readonly _meta?: object; [member: string]: unknown };
+export interface ObjectResult {
+  readonly resultType?: string;
+  readonly _meta?: object;
+  readonly [member: string]: unknown;
+}
+
+/** A result that is already encoded is complete, is not empty, and has no `_meta`. */
+export type Result = ObjectResult | string;
 
 /** One MCP method. It is written once, and reached directly or through the SDK. */
 export interface Method<Params = unknown> {
@@ -17,4 +24,19 @@ export type Methods = Readonly<Record<string, Method>>;
 
 export function method<Params>(definition: Method<Params>): Method {
   return definition;
+}
+
+/** @throws TercetError `invalid_input` */
+export function paramsFor({ params }: Method, request: Request): unknown {
+  return checked(params, request.params, `params for ${request.method}`);
+}
+
+/** @throws TercetError `invalid_input` */
+export function checked<T>(schema: z.ZodType<T>, given: unknown, subject: string): T {
+  const parsed = schema.safeParse(given ?? {});
+  if (parsed.success) return parsed.data;
+  const issues = parsed.error.issues
+    .slice(0, 10)
+    .map(({ path, message }) => ({ path: path.join('.'), message }));
+  throw invalidInput(subject, issues);
 }

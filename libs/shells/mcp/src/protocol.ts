@@ -44,7 +44,15 @@ export const LOG_LEVELS = [
   'emergency',
 ] as const;
 
-export const CODES = { ...RPC, headerMismatch: -32020, missingCapability: -32021 } as const;
+/** The most resources that one session or stream may follow. */
+export const MOST_SUBSCRIPTIONS = 1000;
+
+export const CODES = {
+  ...RPC,
+  legacyUnknownResource: -32002,
+  headerMismatch: -32020,
+  missingCapability: -32021,
+} as const;
 
 /** An error for which MCP has a code of its own. */
 export class McpError extends Error implements RpcErrorObject {

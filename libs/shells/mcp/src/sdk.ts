@@ -1,37 +1,40 @@
-import { createMcpHandler, isLegacyRequest, McpServer, ProtocolError } from '@modelcontextprotocol/server';
+import { createMcpHandler, isLegacyRequest, McpServer } from '@modelcontextprotocol/server';
 import { WebStandardStreamableHTTPServerTransport } from '@modelcontextprotocol/server';
 import { z } from 'zod';
-import { invalidInput, isObject, type Json, type JsonObject } from 'tercet/shell';
+import { isObject, type Json, type JsonObject } from 'tercet/shell';
 import { nameIn } from './direct.js';
 import type { Request as McpRequest } from './envelope.js';
-import { faultOf, type Fault } from './faults.js';
-import type { Answer, Line } from './line.js';
-import type { Method } from './method.js';
+import { answerTo } from './faults.js';
+import { ACCEPTED, type Answer, type Line } from './line.js';
+import { paramsFor, type Method } from './method.js';
 import { LEGACY, META } from './protocol.js';
 import { cacheHint, identityOf, type Service } from './service.js';
 import { Turn } from './turn.js';
 
 /**
  * Serves one message through the official SDK, which decides whether it is acceptable and how to refuse it.
- * What a method sends ahead of its answer goes straight to the line, so the SDK always answers in JSON.
+ * What a method sends ahead of its answer goes straight to the line, so the SDK answers in JSON.
+ * @returns Nothing for an acceptable subscription. The SDK would serve that itself, knowing no whitelist and no tasks.
  */
 export async function throughSdk(
   service: Service,
   message: Json,
   method: Method | undefined,
   line: Line,
-): Promise<Answer> {
-  let fault: Fault | undefined;
+): Promise<Answer | undefined> {
+  const request = message as unknown as McpRequest;
+  // The SDK has no status for a rate limit, and gives 2025 clients the 2026 code for an unknown resource.
+  let ownAnswer: Answer | undefined;
 
   async function answer(served: Method): Promise<JsonObject> {
-    const request = message as unknown as McpRequest;
     const turn = new Turn(request, line);
     try {
-      const result = await served.answer(paramsOf(served, request), turn);
+      const result = await served.answer(paramsFor(served, request), turn);
+      if (turn.canceled) ownAnswer = ACCEPTED;
       return JSON.parse(typeof result === 'string' ? result : JSON.stringify(result)) as JsonObject;
     } catch (thrown) {
-      fault = faultOf(thrown, turn);
-      throw new ProtocolError(fault.error.code, fault.error.message, fault.error.data);
+      ownAnswer = answerTo(thrown, turn);
+      throw thrown;
     }
   }
 
@@ -42,40 +45,30 @@ export async function throughSdk(
       supportedProtocolVersions: [...LEGACY],
       cacheHints: { 'server/discover': cacheHint(service.settings.cacheFor) },
     });
-    const { server } = mcp;
-    server.registerCapabilities(capabilities);
-    if (method && (method.only ?? era) === era) {
-      server.setRequestHandler((message as JsonObject).method as string, { params: z.unknown() }, () =>
-        answer(method),
-      );
-    }
+    mcp.server.registerCapabilities(capabilities);
+    if (method && (method.only ?? era) === era)
+      mcp.server.setRequestHandler(request.method, { params: z.unknown() }, () => answer(method));
     return mcp;
   }
 
-  const request = new Request('http://localhost/mcp', { method: 'POST', headers: headersFor(message, line) });
-  const response = (await isLegacyRequest(request, message))
-    ? await serveLegacy(serverFor('legacy'), request, message)
-    : await createMcpHandler(() => serverFor('modern'), { legacy: 'reject' }).fetch(request, {
+  const post = new Request('http://localhost/mcp', { method: 'POST', headers: headersFor(message, line) });
+  const response = (await isLegacyRequest(post, message))
+    ? await serveLegacy(serverFor('legacy'), post, message)
+    : await createMcpHandler(() => serverFor('modern'), { legacy: 'reject' }).fetch(post, {
         parsedBody: message,
       });
-  return {
-    status: fault?.status ?? response.status,
-    headers: fault?.headers,
-    body: (await response.text()) || undefined,
-  };
+
+  if (response.headers.get('content-type') !== 'text/event-stream') {
+    return ownAnswer ?? { status: response.status, body: (await response.text()) || undefined };
+  }
+  await response.body?.cancel();
+  return undefined;
 }
 
 async function serveLegacy(server: McpServer, request: Request, parsedBody: Json): Promise<Response> {
   const transport = new WebStandardStreamableHTTPServerTransport({ enableJsonResponse: true });
   await server.connect(transport);
   return transport.handleRequest(request, { parsedBody }).finally(() => server.close());
-}
-
-function paramsOf({ params }: Method, request: McpRequest): unknown {
-  const parsed = params.safeParse(request.params ?? {});
-  if (parsed.success) return parsed.data;
-  const issues = parsed.error.issues.map(({ path, message }) => ({ path: path.join('.'), message }));
-  throw invalidInput(`params for ${request.method}`, issues.slice(0, 10));
 }
 
 /** Media types have been dealt with by now. */

@@ -1,14 +1,26 @@
 import type { Site } from 'tercet/shell';
+import type { Changes } from './changes.js';
+import type { PreferenceRecords } from './preferences.js';
 import { TASKS_EXTENSION } from './protocol.js';
+import type { Relay } from './relay.js';
 import type { McpSettings } from './settings.js';
 
 /** What the methods of one open shell share. */
 export interface Service {
   readonly site: Site;
   readonly settings: McpSettings;
+  readonly relay: Relay;
+  readonly changes: Changes;
+  readonly preferences: PreferenceRecords;
 }
 
-const LEGACY_CAPABILITIES = { tools: {} };
+const LEGACY_CAPABILITIES = {
+  tools: { listChanged: true },
+  prompts: { listChanged: true },
+  resources: { listChanged: true, subscribe: true },
+  completions: {},
+  logging: {},
+};
 
 const MODERN_CAPABILITIES = { ...LEGACY_CAPABILITIES, extensions: { [TASKS_EXTENSION]: {} } };
 

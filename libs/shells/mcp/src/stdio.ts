@@ -1,67 +1,87 @@
-import { setMaxListeners } from 'node:events';
 import { Writable } from 'node:stream';
 import { parseJson, rpcError, TercetError, toRpcError, type Gateway } from 'tercet/shell';
 import type { Dispatcher } from './dispatcher.js';
 import { frames } from './framing.js';
 import { BACKLOG, type Line } from './line.js';
+import { followSession } from './methods/session.js';
 import { ASSUMED } from './protocol.js';
 import type { Service } from './service.js';
-import { newSession } from './sessions.js';
+import { newSession, type Session } from './sessions.js';
 
-/** Serves one client until its input ends, and then answers what it had already asked. */
-export async function serveStdio(
-  service: Service,
-  dispatcher: Dispatcher,
-  gatewayFor: () => Gateway,
-): Promise<void> {
-  const { stdin, stdout } = process;
-  const { limits } = service.site;
-  const gone = new AbortController();
-  const ending = new AbortController();
-  setMaxListeners(0, gone.signal, ending.signal);
-  stdout.on('error', () => gone.abort());
+/** The one client on stdin and stdout. */
+export class StdioConnection {
+  /** The work under way, and the way to end each one's waits. */
+  private readonly pending = new Map<Promise<unknown>, AbortController>();
+  private session: Session;
+  private following?: AbortController;
 
-  // The command has pointed `stdout.write` at stderr, so that tools cannot write into the protocol.
-  const write = (message: string) =>
-    new Promise((resolve) => Writable.prototype.write.call(stdout, `${message}\n`, 'utf8', resolve));
-  let session = newSession(gatewayFor().caller, ASSUMED, []);
+  constructor(
+    private readonly service: Service,
+    private readonly dispatcher: Dispatcher,
+    private readonly newGateway: () => Gateway,
+  ) {
+    this.session = newSession(newGateway().caller, ASSUMED, []);
+  }
 
-  const newLine = (): Line => ({
-    gateway: gatewayFor(),
-    session,
-    streams: true,
-    disconnected: gone.signal,
-    signal: ending.signal,
-    begin(begun) {
-      session = begun;
-    },
-    send(message) {
-      if (stdout.writableLength > BACKLOG) return false;
-      void write(JSON.stringify(message));
-      return true;
-    },
-  });
-
-  async function answer(frame: Buffer | undefined): Promise<string | undefined> {
-    const line = newLine();
-    try {
-      if (frame) return (await dispatcher.serve(parseJson(frame, limits), line)).body;
-      throw new TercetError(
-        'too_large',
-        `The message is past the limit of ${limits.body} bytes (limits.body).`,
-      );
-    } catch (error) {
-      return rpcError(null, toRpcError(line.gateway.disclose(error)));
+  /** Serves until the input ends, and then answers what had already been asked. */
+  async serve(): Promise<void> {
+    // A client that has died breaks the pipe before its input is seen to end.
+    process.stdout.on('error', () => undefined);
+    for await (const frame of frames(process.stdin, this.service.site.limits.body)) {
+      if (!frame?.every((byte) => byte <= 0x20)) this.start((line) => this.answer(frame, line));
+    }
+    while (this.pending.size > 0) {
+      for (const waits of this.pending.values()) waits.abort();
+      await Promise.all(this.pending.keys());
     }
   }
 
-  const pending = new Set<Promise<unknown>>();
-  for await (const frame of frames(stdin, limits.body)) {
-    if (frame?.every((byte) => byte <= 0x20)) continue;
-    const work = answer(frame).then((body) => body && write(body));
-    pending.add(work);
-    void work.finally(() => pending.delete(work));
+  private async answer(frame: Buffer | undefined, line: Line): Promise<void> {
+    const { limits } = this.service.site;
+    try {
+      if (!frame)
+        throw new TercetError(
+          'too_large',
+          `The message is past the limit of ${limits.body} bytes (limits.body).`,
+        );
+      const { body } = await this.dispatcher.serve(parseJson(frame, limits), line);
+      if (body) await write(body);
+    } catch (error) {
+      await write(rpcError(null, toRpcError(line.gateway.disclose(error))));
+    }
   }
-  ending.abort();
-  await Promise.all(pending);
+
+  private begin(session: Session): void {
+    this.session = session;
+    this.following?.abort();
+    this.following = this.start((line) => followSession(this.service, session, line));
+  }
+
+  private start(work: (line: Line) => Promise<void>): AbortController {
+    const waits = new AbortController();
+    const working = work({
+      gateway: this.newGateway(),
+      session: this.session,
+      streams: true,
+      signal: waits.signal,
+      begin: (session) => this.begin(session),
+      hold: () => undefined,
+      send,
+    }).finally(() => this.pending.delete(working));
+    this.pending.set(working, waits);
+    return waits;
+  }
+}
+
+function send(message: object): boolean {
+  if (process.stdout.writableLength > BACKLOG) return false;
+  void write(JSON.stringify(message));
+  return true;
+}
+
+/** The command has pointed `stdout.write` at stderr, so that tools cannot write into the protocol. */
+function write(message: string): Promise<unknown> {
+  return new Promise((resolve) =>
+    Writable.prototype.write.call(process.stdout, `${message}\n`, 'utf8', resolve),
+  );
 }

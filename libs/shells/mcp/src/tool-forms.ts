@@ -1,7 +1,7 @@
 import { HANDLE_SCHEMA, handleOf, nestSchema } from 'tercet/shell';
 import type { Failure, Issue, JsonSchema, Task, ToolInfo, ToolResult } from 'tercet/shell';
 import { blockOf } from './content.js';
-import type { Result } from './method.js';
+import type { ObjectResult, Result } from './method.js';
 import { META } from './protocol.js';
 
 /** A tool as `tools/list` has it. */
@@ -64,7 +64,11 @@ export function handleResult(task: Task): Result {
 }
 
 /** The message is for the model, and the code for a program. */
-export function errorResult({ code, message, issues }: Failure & { issues?: readonly Issue[] }): Result {
+export function errorResult({
+  code,
+  message,
+  issues,
+}: Failure & { issues?: readonly Issue[] }): ObjectResult {
   return {
     content: [{ type: 'text', text: message }],
     isError: true,

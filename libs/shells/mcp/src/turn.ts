@@ -3,6 +3,9 @@ import { abilitiesOf, type Ability, type Meta, type Request } from './envelope.j
 import type { Line } from './line.js';
 import { ASSUMED, META, MODERN, TASKS_EXTENSION, versionIn } from './protocol.js';
 
+/** What is to be called. The rest of the call comes from the turn. */
+export type Subject = Pick<CallRequest, 'tool' | 'input' | 'kind' | 'wait'>;
+
 const NO_META: Meta = {};
 
 /** One request as a method sees it, whichever revision, transport and path brought it. */
@@ -11,6 +14,10 @@ export class Turn {
   readonly meta: Meta;
   readonly gateway: Gateway;
   readonly version: string;
+  /** The client has said that it wants no answer. */
+  canceled = false;
+  private waits?: AbortController;
+  private work?: AbortController;
 
   constructor(
     request: Request,
@@ -37,16 +44,41 @@ export class Turn {
     return this.modern && this.meta[META.capabilities]?.extensions?.[TASKS_EXTENSION] !== undefined;
   }
 
+  /** Aborts when the client has canceled or gone, or the server is about to stop: the end of any wait. */
+  get signal(): AbortSignal {
+    return (this.waits ??= this.endingWith(this.line.signal)).signal;
+  }
+
+  cancel(): void {
+    this.canceled = true;
+    this.waits?.abort();
+    this.work?.abort();
+  }
+
+  notify(method: string, params?: object): void {
+    if (!this.canceled) this.line.send({ jsonrpc: '2.0', method, params });
+  }
+
   /** A call with all that this request says about how to run it. */
-  callOf(tool: string, input: unknown): CallRequest {
+  callOf({ tool, input, kind, wait }: Subject, listen: CallRequest['listen']): CallRequest {
     const { traceparent, [META.idempotencyKey]: key } = this.meta;
     return {
       tool,
       input,
+      kind,
+      wait,
+      listen,
       idempotencyKey: typeof key === 'string' ? key : undefined,
       traceparent: typeof traceparent === 'string' ? traceparent : undefined,
       abilities: this.abilities,
-      abandoned: () => this.line.disconnected,
+      abandoned: () => (this.work ??= this.endingWith(this.line.disconnected)).signal,
     };
+  }
+
+  private endingWith(other: AbortSignal | undefined): AbortController {
+    const controller = new AbortController();
+    if (this.canceled || other?.aborted) controller.abort();
+    else other?.addEventListener('abort', () => controller.abort(), { once: true });
+    return controller;
   }
 }

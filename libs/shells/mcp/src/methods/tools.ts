@@ -1,32 +1,88 @@
 import { z } from 'zod';
-import { TercetError } from 'tercet/shell';
+import { TercetError, type JsonObject, type View } from 'tercet/shell';
+import { cancelable } from '../cancellation.js';
+import { Conversation, retryParams } from '../conversation.js';
 import { object } from '../envelope.js';
 import { listing } from '../listing.js';
-import { method, type Methods } from '../method.js';
+import { checked, method, type Methods, type Result } from '../method.js';
+import { checkParamHeaders } from '../param-headers.js';
+import { callInput, SEARCH_TOOLS, searchInput, ToolSearch } from '../search.js';
 import type { Service } from '../service.js';
-import { describeTool, encodeResult, errorResult, handleResult } from '../tool-forms.js';
+import { needsTasksExtension, taskHead } from '../task-forms.js';
+import { describeTool, encodeResult, errorResult, handleResult, structuredResult } from '../tool-forms.js';
+import type { Turn } from '../turn.js';
+
+const params = z.object({ name: z.string(), arguments: object.optional(), ...retryParams });
+
+type Params = z.output<typeof params>;
 
 export function toolMethods(service: Service): Methods {
+  const { search } = service.settings;
+  const index = new ToolSearch();
+  const isSearched = (view: View) =>
+    search !== false && view.tools.length > (search === true ? 0 : search.above);
+
+  async function call(given: Params, turn: Turn): Promise<Result> {
+    const { name, arguments: input } = given;
+    const tool = turn.gateway.view.find(name);
+    if (tool?.slow === 'required' && !turn.hasTasksExtension) throw needsTasksExtension(`The tool "${name}"`);
+
+    const ended = await new Conversation(service, turn, { tool: name, input }).conclude(given);
+    switch (ended.type) {
+      case 'result':
+        return encodeResult(ended.result, tool, turn.version);
+      case 'failure':
+        return errorResult(ended.error);
+      case 'questions':
+        return ended.result;
+      case 'task':
+        return turn.hasTasksExtension
+          ? { resultType: 'task', ...taskHead(service, ended.task) }
+          : handleResult(ended.task);
+    }
+  }
+
+  async function find(input: JsonObject | undefined, view: View): Promise<Result> {
+    const found = await index.find(view, checked(searchInput, input, 'input for "tool_search"'));
+    const tools = found.map(({ name, description, inputSchema, effect }) => ({
+      name,
+      description,
+      effect,
+      inputSchema,
+    }));
+    return structuredResult({ tools });
+  }
+
+  async function answer(given: Params, turn: Turn): Promise<Result> {
+    const { name, arguments: input } = given;
+    const { view } = turn.gateway;
+    const isStandIn = isSearched(view) && SEARCH_TOOLS.some((tool) => tool.name === name);
+    try {
+      if (isStandIn && name === 'tool_search') return await find(input, view);
+      if (isStandIn)
+        return await call(
+          { ...given, arguments: undefined, ...checked(callInput, input, 'input for "tool_call"') },
+          turn,
+        );
+      const tool = turn.modern && view.find(name);
+      if (tool && turn.line.headers) checkParamHeaders(tool, input, turn.line.headers);
+      return await call(given, turn);
+    } catch (error) {
+      // A model sees a result, and may never see an error. Through `tool_call` the name is its argument too.
+      const isForModel =
+        error instanceof TercetError &&
+        (error.code === 'invalid_input' || (isStandIn && error.code === 'unknown_tool'));
+      if (isForModel) return errorResult(error);
+      throw error;
+    }
+  }
+
   return {
     'tools/list': listing(service, {
       member: 'tools',
-      entries: (view) => view.tools,
+      entries: (view) => (isSearched(view) ? SEARCH_TOOLS : view.tools),
       describe: describeTool,
     }),
-
-    'tools/call': method({
-      params: z.object({ name: z.string(), arguments: object.optional() }),
-      async answer({ name, arguments: input }, turn) {
-        try {
-          const outcome = await turn.gateway.call(turn.callOf(name, input));
-          if (outcome.type === 'failure') return errorResult(outcome.error);
-          if (outcome.type === 'task') return handleResult(outcome.task);
-          return encodeResult(outcome.result, turn.gateway.view.find(name), turn.version);
-        } catch (error) {
-          if (error instanceof TercetError && error.code === 'invalid_input') return errorResult(error);
-          throw error;
-        }
-      },
-    }),
+    'tools/call': cancelable(service, method({ params, answer })),
   };
 }

@@ -1,0 +1,124 @@
+import { isObject, type Json, type JsonObject, type JsonSchema } from 'tercet/shell';
+
+/*
+ * A form is a flat object of text, numbers, booleans and choices, and clients refuse any other schema:
+ * https://modelcontextprotocol.io/specification/2026-07-28/client/elicitation#requested-schema
+ * So a question of another shape becomes the one field `value`, and a field of another shape is typed in as JSON.
+ */
+
+const FORMATS: readonly unknown[] = ['email', 'uri', 'date', 'date-time'];
+
+export function propertiesOf({ properties }: JsonSchema): [string, JsonSchema][] {
+  return Object.entries(isObject(properties) ? properties : {}).map(([name, field]) => [
+    name,
+    isObject(field) ? field : {},
+  ]);
+}
+
+function isWrapped(schema: JsonSchema): boolean {
+  return schema.type !== 'object' || schema.properties === undefined;
+}
+
+function asObject(schema: JsonSchema): JsonSchema {
+  return isWrapped(schema) ? { properties: { value: schema }, required: ['value'] } : schema;
+}
+
+export function formOf(question: JsonSchema): JsonSchema {
+  const schema = asObject(question);
+  const fields = propertiesOf(schema).map(
+    ([name, field]) => [name, nativeField(field) ?? jsonField(field)] as const,
+  );
+  return { type: 'object', properties: Object.fromEntries(fields), required: schema.required };
+}
+
+/** What a filled form means as an answer to the question. */
+export function answerFrom(content: JsonObject, question: JsonSchema): Json {
+  const answer = parseFields(content, asObject(question), (field) => !nativeField(field));
+  return isWrapped(question) ? (answer.value ?? null) : answer;
+}
+
+/** Reads some fields' text as JSON. What is not JSON stays text, for validation to refuse by name. */
+export function parseFields(
+  given: JsonObject,
+  schema: JsonSchema,
+  isJson: (field: JsonSchema) => boolean,
+): JsonObject {
+  const parsed = propertiesOf(schema).flatMap(([name, field]) => {
+    const text = given[name];
+    try {
+      return typeof text === 'string' && isJson(field) ? [[name, JSON.parse(text) as Json] as const] : [];
+    } catch {
+      return [];
+    }
+  });
+  return { ...given, ...Object.fromEntries(parsed) };
+}
+
+/** A form cannot say `null`, so a nullable field is asked for as what it otherwise is. */
+export function withoutNull(field: JsonSchema): JsonSchema {
+  const { anyOf, type, default: preset, ...rest } = field;
+  const given = { ...rest, default: preset ?? undefined };
+  const types = [type].flat().filter((name) => name !== 'null');
+  if (!Array.isArray(anyOf)) return { ...given, type: types.length === 1 ? types[0] : type };
+  const [only, ...others] = anyOf.filter((option) => !isObject(option) || option.type !== 'null');
+  return isObject(only) && others.length === 0 ? { ...only, ...given } : field;
+}
+
+function nativeField(nullable: JsonSchema): JsonSchema | undefined {
+  const field = withoutNull(nullable);
+  const { type, title, description, items } = field;
+  const common = { type, title, description, default: field.default };
+  switch (type) {
+    case 'boolean':
+      return common;
+    case 'number':
+    case 'integer':
+      return { ...common, minimum: field.minimum, maximum: field.maximum };
+    case 'string': {
+      const { minLength, maxLength, format, enumNames } = field;
+      const choices = choicesIn(field, 'oneOf');
+      if (choices) return { ...common, ...choices, enumNames };
+      return { ...common, minLength, maxLength, format: FORMATS.includes(format) ? format : undefined };
+    }
+    case 'array': {
+      const choices = isObject(items) && choicesIn(items, 'anyOf');
+      if (!choices) return undefined;
+      const { minItems, maxItems } = field;
+      return {
+        ...common,
+        minItems,
+        maxItems,
+        items: choices.enum ? { type: 'string', ...choices } : choices,
+      };
+    }
+    default:
+      return undefined;
+  }
+}
+
+/** @param titled The keyword under which MCP wants choices that have titles. */
+function choicesIn({ enum: values, oneOf, anyOf }: JsonSchema, titled: string): JsonSchema | undefined {
+  if (Array.isArray(values)) {
+    const texts = values.filter((value) => value !== null);
+    return texts.every((value) => typeof value === 'string') ? { enum: texts } : undefined;
+  }
+  const options = oneOf ?? anyOf;
+  if (
+    !Array.isArray(options) ||
+    !options.every(isObject) ||
+    options.some((option) => typeof option.const !== 'string')
+  )
+    return undefined;
+  return {
+    [titled]: options.map((option) => ({ const: option.const, title: option.title ?? option.const })),
+  };
+}
+
+function jsonField({ title, description, ...schema }: JsonSchema): JsonSchema {
+  const how = `JSON that fits this schema: ${JSON.stringify(schema)}`;
+  return {
+    type: 'string',
+    title,
+    description: typeof description === 'string' ? `${description}\n${how}` : how,
+  };
+}

@@ -1,0 +1,54 @@
+import { z } from 'zod';
+import { quote, type PromptTraits, type ToolInfo } from 'tercet/shell';
+import { propertiesOf, withoutNull } from '../form.js';
+import { method, type Methods } from '../method.js';
+import { CODES, McpError } from '../protocol.js';
+import { resourcesIn } from '../resource-index.js';
+
+/** The most values that MCP allows in one result. */
+const MOST_VALUES = 100;
+
+const params = z.object({
+  ref: z.discriminatedUnion('type', [
+    z.object({ type: z.literal('ref/prompt'), name: z.string() }),
+    z.object({ type: z.literal('ref/resource'), uri: z.string() }),
+  ]),
+  argument: z.object({ name: z.string(), value: z.string() }),
+  context: z.object({ arguments: z.record(z.string(), z.string()).optional() }).optional(),
+});
+
+export const completionMethods: Methods = {
+  'completion/complete': method({
+    params,
+    async answer({ ref, argument, context }, { gateway: { view, caller } }) {
+      const [kind, name, entry] =
+        ref.type === 'ref/prompt'
+          ? ['prompt', ref.name, view.find(ref.name)]
+          : ['resource', ref.uri, resourcesIn(view).byText.get(ref.uri)];
+      if (entry?.kind !== kind)
+        throw new McpError(CODES.invalidParams, `There is no ${kind} ${quote(name)}.`);
+
+      const source = sourceFor(entry, argument.name);
+      const typed = argument.value.toLowerCase();
+      const values =
+        typeof source === 'function'
+          ? await source(argument.value, { caller, arguments: context?.arguments ?? {} })
+          : source.filter((value) => value.toLowerCase().startsWith(typed));
+      return {
+        completion: {
+          values: values.slice(0, MOST_VALUES),
+          total: values.length,
+          hasMore: values.length > MOST_VALUES,
+        },
+      };
+    },
+  }),
+};
+
+function sourceFor({ traits, inputSchema }: ToolInfo, argument: string) {
+  const { complete = {} } = traits as PromptTraits;
+  const declared = Object.hasOwn(complete, argument) ? complete[argument] : undefined;
+  const [, field = {}] = propertiesOf(inputSchema).find(([name]) => name === argument) ?? [];
+  const choices = [withoutNull(field).enum ?? []].flat();
+  return declared ?? choices.map((choice) => (typeof choice === 'string' ? choice : JSON.stringify(choice)));
+}

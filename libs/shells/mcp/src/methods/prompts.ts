@@ -1,0 +1,46 @@
+import { z } from 'zod';
+import type { PromptMessage, ToolInfo, ToolResult } from 'tercet/shell';
+import { cancelable } from '../cancellation.js';
+import { blockOf } from '../content.js';
+import { retryParams } from '../conversation.js';
+import { propertiesOf } from '../form.js';
+import { listing } from '../listing.js';
+import { method, type Methods } from '../method.js';
+import { read } from '../reading.js';
+import type { Service } from '../service.js';
+
+export function promptMethods(service: Service): Methods {
+  const get = method({
+    params: z.object({
+      name: z.string(),
+      arguments: z.record(z.string(), z.string()).optional(),
+      ...retryParams,
+    }),
+    answer(params, turn) {
+      const present = ({ value }: ToolResult) => ({
+        description: turn.gateway.view.find(params.name)?.description,
+        messages: (value as unknown as PromptMessage[]).map(({ role, part }) => ({
+          role,
+          content: blockOf(part, turn.version),
+        })),
+      });
+      return read(service, turn, { ...params, kind: 'prompt', present });
+    },
+  });
+
+  return {
+    'prompts/list': listing(service, { member: 'prompts', entries: (view) => view.prompts, describe }),
+    'prompts/get': cancelable(service, get),
+  };
+}
+
+function describe({ name, title, description, inputSchema }: ToolInfo): object {
+  const required = [inputSchema.required].flat();
+  const fields = propertiesOf(inputSchema).map(([field, schema]) => ({
+    name: field,
+    title: schema.title,
+    description: schema.description,
+    required: required.includes(field),
+  }));
+  return { name, title, description, arguments: fields };
+}

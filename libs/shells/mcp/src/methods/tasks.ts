@@ -1,0 +1,51 @@
+import { z } from 'zod';
+import { TercetError, type CallerTasks } from 'tercet/shell';
+import { object } from '../envelope.js';
+import { method, type Methods } from '../method.js';
+import { answersIn } from '../questions.js';
+import type { Service } from '../service.js';
+import { inputKeyIn, needsTasksExtension, taskInFull } from '../task-forms.js';
+import type { Turn } from '../turn.js';
+
+const params = z.object({ taskId: z.string() });
+
+export function tasksOf(turn: Turn): CallerTasks {
+  if (turn.hasTasksExtension) return turn.gateway.tasks;
+  throw needsTasksExtension('This request');
+}
+
+/** Updates and cancellations are only acknowledged, so one that comes too late is no error. */
+function unlessTooLate(error: unknown): void {
+  if (!(error instanceof TercetError && error.code === 'wrong_state')) throw error;
+}
+
+export function taskMethods(service: Service): Methods {
+  return {
+    'tasks/get': method({
+      only: 'modern',
+      params,
+      answer: async ({ taskId }, turn) => ({ ...taskInFull(service, await tasksOf(turn).get(taskId), turn) }),
+    }),
+
+    'tasks/update': method({
+      only: 'modern',
+      params: params.extend({ inputResponses: object }),
+      async answer({ taskId, inputResponses }, turn) {
+        const tasks = tasksOf(turn);
+        const task = await tasks.get(taskId);
+        const answers = answersIn(inputResponses, task.questions ?? {}, inputKeyIn(task));
+        if (answers) await tasks.respond(taskId, answers).catch(unlessTooLate);
+        return {};
+      },
+    }),
+
+    'tasks/cancel': method({
+      only: 'modern',
+      params,
+      async answer({ taskId }, turn) {
+        await tasksOf(turn).cancel(taskId).catch(unlessTooLate);
+        return {};
+      },
+    }),
+  };
+}

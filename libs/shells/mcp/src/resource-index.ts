@@ -1,0 +1,25 @@
+import { perView, type ResourceTraits, type ToolInfo, type View } from 'tercet/shell';
+
+export type ResourceInfo = ToolInfo & { readonly traits: ResourceTraits };
+
+export const resourcesIn = perView((view) => {
+  const all = view.resources as readonly ResourceInfo[];
+  const fixed = all.filter(({ traits }) => traits.template.variables.length === 0);
+  const templates = all.filter(({ traits }) => traits.template.variables.length > 0);
+  return { fixed, templates, byText: new Map(all.map((entry) => [entry.traits.template.text, entry])) };
+});
+
+/** The resource that a URI names for this caller: the one with that very URI, or the first template that fits. */
+export function resourceAt(
+  view: View,
+  uri: string,
+): { entry: ResourceInfo; variables: Record<string, string> } | undefined {
+  const { byText, templates } = resourcesIn(view);
+  const exact = byText.get(uri);
+  if (exact?.traits.template.variables.length === 0) return { entry: exact, variables: {} };
+  for (const entry of templates) {
+    const variables = entry.traits.template.match(uri);
+    if (variables) return { entry, variables };
+  }
+  return undefined;
+}

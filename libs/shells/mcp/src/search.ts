@@ -1,0 +1,101 @@
+import { LRUCache } from 'lru-cache';
+import type MiniSearch from 'minisearch';
+import { z } from 'zod';
+import type { JsonSchema, ToolInfo, View } from 'tercet/shell';
+import { object } from './envelope.js';
+import { propertiesOf } from './form.js';
+
+export const searchInput = z.strictObject({
+  query: z.string().min(1).max(500).describe('A few words for what you want to do.'),
+  limit: z.int().min(1).max(25).default(5).describe('The most tools to return.'),
+});
+
+export const callInput = z.strictObject({
+  name: z.string().describe('The name of the tool.'),
+  arguments: object
+    .optional()
+    .meta({ type: 'object', description: "Its input, which must fit the tool's inputSchema." }),
+});
+
+function standIn(name: string, effect: ToolInfo['effect'], input: z.ZodType, description: string): ToolInfo {
+  const { $schema, ...inputSchema } = z.toJSONSchema(input, { io: 'input', unrepresentable: 'any' });
+  return {
+    kind: 'tool',
+    name,
+    description,
+    inputSchema: inputSchema as JsonSchema,
+    effect,
+    slow: false,
+    builtin: true,
+  };
+}
+
+/** All that a caller is shown of a large catalog. */
+export const SEARCH_TOOLS = [
+  standIn(
+    'tool_search',
+    'read',
+    searchInput,
+    'Find the tools for a job, with their input schemas. Search first: there are many that are not listed.',
+  ),
+  standIn(
+    'tool_call',
+    'write',
+    callInput,
+    'Call a tool by name: one that tool_search found, or one that a result tells you to call, such as task_get.',
+  ),
+];
+
+const INDEXED_TOOLS = 50_000;
+
+/** Searches a view. Each has an index of its own, so that not even the ranking tells of tools outside it. */
+export class ToolSearch {
+  private readonly indexes = new LRUCache<View, MiniSearch<ToolInfo>>({
+    maxSize: INDEXED_TOOLS,
+    sizeCalculation: (_index, view) => Math.min(view.size + 1, INDEXED_TOOLS),
+  });
+
+  async find(view: View, { query, limit }: z.output<typeof searchInput>): Promise<ToolInfo[]> {
+    const { default: Index } = await import('minisearch');
+    let index = this.indexes.get(view);
+    if (!index) {
+      index = new Index<ToolInfo>({
+        idField: 'name',
+        fields: ['name', 'title', 'description', 'inputSchema'],
+        extractField,
+        tokenize,
+      });
+      index.addAll(view.tools);
+      this.indexes.set(view, index);
+    }
+    const hits = index.search(query, {
+      boost: { name: 3, title: 2, inputSchema: 0.5 },
+      prefix: (term) => term.length > 2,
+      fuzzy: (term) => (term.length > 4 ? 0.2 : false),
+    });
+    const named = view.tools.filter(({ name }) => name === query.trim());
+    return [...new Set([...named, ...hits.flatMap(({ id }) => view.find(id as string) ?? [])])].slice(
+      0,
+      limit,
+    );
+  }
+}
+
+function extractField(tool: ToolInfo, field: string): string | undefined {
+  if (field !== 'inputSchema') return tool[field as 'name' | 'title' | 'description'];
+  return propertiesOf(tool.inputSchema)
+    .flatMap(([name, { description }]) => (typeof description === 'string' ? [name, description] : name))
+    .join(' ');
+}
+
+const UNSPACED = /([\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]+)/u;
+
+/** Words, with names split at case changes. Scripts that have no spaces give each character and each pair. */
+function tokenize(text: string): string[] {
+  return text.split(UNSPACED).flatMap((run, at) => {
+    if (at % 2 === 0) return run.replace(/(\p{Ll})(\p{Lu})/gu, '$1 $2').match(/[\p{L}\p{M}\p{N}]+/gu) ?? [];
+    return Array.from(run).flatMap((character, index, all) =>
+      index > 0 ? [character, `${all[index - 1] ?? ''}${character}`] : character,
+    );
+  });
+}
