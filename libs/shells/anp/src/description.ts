@@ -24,6 +24,7 @@ function describe(site: Site, view: View): JsonObject {
     type: 'AgentDescription',
     url: site.publicUrl + DESCRIPTION_PATH,
     name: site.name,
+    did: site.identity?.did,
     description: site.description,
     securityDefinitions,
     security: Object.keys(securityDefinitions)[0],
