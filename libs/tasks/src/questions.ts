@@ -7,6 +7,7 @@ export interface Asking extends Omit<Question, 'schema'> {
   readonly schema: SchemaSource;
 }
 
+const gathered = new WeakMap<Run, Questions>();
 const compiled = new WeakMap<SchemaSource, Schema>();
 
 function schemaOf(source: SchemaSource): Schema {
@@ -54,8 +55,15 @@ export async function ask(run: Run, askings: Record<string, Asking>): Promise<Re
       : '';
     open.push([key, { ...asking, message: asking.message + complaint, schema: schema.json }]);
   }
-  if (open.length > 0) throw suspend(run, Object.fromEntries(open));
-  return Object.fromEntries(answers);
+  if (open.length === 0) return Object.fromEntries(answers);
+
+  const questions = Object.fromEntries(open);
+  checkAskable(run, questions);
+  // Questions that are asked together, as in `Promise.all`, go to the caller together.
+  const together = { ...gathered.get(run), ...questions };
+  gathered.set(run, together);
+  await Promise.resolve();
+  throw run.wind({ type: 'ask', questions: gathered.get(run) ?? together });
 }
 
 /** Puts the questions of a called tool to this run's caller, and returns what they said. */
@@ -67,18 +75,21 @@ export function relay(run: Run, questions: Questions, scope: string) {
   const answers: [string, Json][] = [];
   const declined: string[] = [];
   for (const [key, reply] of replies) {
-    if (!reply) throw suspend(run, questions, scope);
+    if (!reply) {
+      checkAskable(run, questions);
+      throw run.wind({ type: 'ask', questions, scope });
+    }
     if (reply === 'declined') declined.push(key);
     else answers.push([key, reply.answer]);
   }
   return { answers: Object.fromEntries(answers), declined };
 }
 
-function suspend(run: Run, questions: Questions, scope?: string): Error {
+function checkAskable(run: Run, questions: Questions): void {
   run.ensureLive();
   const { entry, request } = run.call;
   if (!entry.replayable) {
-    return new TercetError(
+    throw new TercetError(
       'unsupported',
       `"${entry.info.name}" cannot ask a question: an answer replays the handler, and this one may not run twice. ` +
         'Its author should put its side effects in ctx.step and set resumable: true.',
@@ -89,10 +100,9 @@ function suspend(run: Run, questions: Questions, scope?: string): Error {
   );
   if (lacking) {
     const needs = `needs the client's ${lacking.kind} capability, which only an MCP client can declare`;
-    return new TercetError('unsupported', `"${entry.info.name}" ${needs}, and this client did not.`, {
+    throw new TercetError('unsupported', `"${entry.info.name}" ${needs}, and this client did not.`, {
       lacking: lacking.kind,
     });
   }
   run.journal.ensureRoom();
-  return run.wind({ type: 'ask', questions, scope });
 }
