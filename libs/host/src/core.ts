@@ -1,14 +1,15 @@
 import { Authenticator, Identity, RateLimiter } from '#access';
 import { Secrets, storedSecret } from '#core';
-import type { Catalog, Limits, Log, Observer, Store, ToolDefinition } from '#core';
+import type { Catalog, Limits, Log, Store, ToolDefinition } from '#core';
 import { Outbound } from '#outbound';
 import { isStoreUrl, openStore } from '#store';
 import { Engine } from '#tasks';
-import { Metrics } from '#telemetry';
+import type { ProcessLog } from '#telemetry';
 import { catalogOf } from './access/load-catalog.js';
 import { Policy } from './access/reload.js';
 import type { Configuration } from './config/configuration.js';
 import { crossCheck } from './config/cross-check.js';
+import { openTelemetry, type Telemetry } from './observation.js';
 import type { Teardown } from './teardown.js';
 
 /** Tools by where they were defined, which is what an error about them names. */
@@ -18,11 +19,11 @@ export interface CoreOptions {
   readonly configuration: Configuration;
   readonly parts: readonly string[];
   readonly tools: ToolSources;
-  readonly log: Log;
+  readonly log: ProcessLog;
 }
 
 /** What every part of a process stands on, whichever shells it runs. */
-export interface Core {
+export interface Core extends Telemetry {
   readonly configuration: Configuration;
   readonly publicUrl: string;
   readonly limits: Limits;
@@ -35,18 +36,14 @@ export interface Core {
   readonly authenticator: Authenticator;
   readonly policy: Policy;
   readonly outbound: Outbound;
-  readonly metrics: Metrics;
-  readonly observer: Observer;
 }
 
-export async function openCore(
-  { configuration, parts, tools, log }: CoreOptions,
-  publicUrl: string,
-  teardown: Teardown,
-): Promise<Core> {
+export async function openCore(options: CoreOptions, publicUrl: string, teardown: Teardown): Promise<Core> {
+  const { configuration, parts, tools, log } = options;
   const { settings } = configuration;
   const { limits } = settings;
   const catalog = catalogOf(settings.expose, tools);
+  const telemetry = await openTelemetry(options, catalog, teardown);
 
   const location = isStoreUrl(settings.store) ? settings.store : configuration.resolve(settings.store);
   const store = teardown.own(
@@ -55,11 +52,9 @@ export async function openCore(
   const [newest = await storedSecret(store, 'default'), ...older] = settings.secrets;
   const secrets = new Secrets([newest, ...older]);
   const identity = Identity.of(publicUrl, secrets, settings.anp.did);
-  const outbound = teardown.own(new Outbound(settings.egress));
-  const metrics = new Metrics();
-  const observer = metrics;
+  const outbound = teardown.own(new Outbound(settings.egress, { tracer: telemetry.tracer }));
 
-  const shared = { publicUrl, limits, log, store, secrets, identity, catalog, observer, outbound };
+  const shared = { publicUrl, limits, log, store, secrets, identity, catalog, outbound, ...telemetry };
   const engine = await Engine.open({
     ...shared,
     settings: settings.tasks,
@@ -72,7 +67,6 @@ export async function openCore(
     ...shared,
     configuration,
     engine,
-    metrics,
     authenticator,
     policy: new Policy({ configuration, catalog, authenticator, log }),
   };

@@ -10,7 +10,7 @@ const SHELLS: Readonly<Record<string, () => Promise<{ default: Shell }>>> = {
 
 export const SHELL_NAMES = Object.keys(SHELLS);
 
-const PARTS = [...SHELL_NAMES, 'worker'];
+export const PARTS = [...SHELL_NAMES, 'worker'];
 
 /** The parts that a process runs: those named, or all. */
 export function checkParts(named: readonly string[] = []): string[] {

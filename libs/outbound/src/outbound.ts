@@ -1,6 +1,6 @@
 import { lookup } from 'node:dns/promises';
 import type { Dispatcher } from 'undici';
-import { TercetError } from '#core';
+import { TercetError, type Tracer } from '#core';
 import { createAgent } from './agent.js';
 import type { EgressSettings } from './allowance.js';
 import { OutboundError } from './error.js';
@@ -10,6 +10,8 @@ import { cappedRequest, type Reply, type RequestOptions } from './request.js';
 
 export interface OutboundOptions {
   readonly resolve?: Resolver;
+  /** Its trace is passed on to the servers that the operator named, and to none that a caller did. */
+  readonly tracer?: Tracer;
 }
 
 type Resource = string | URL | Request;
@@ -29,12 +31,14 @@ function unpack(resource: Resource, options?: FetchOptions): [URL, FetchOptions]
  */
 export class Outbound {
   private readonly guard: Guard;
+  private readonly tracer?: Tracer;
   // Two pools, so that a caller's URL never gets a connection that was opened without the guard.
   private guardedPool?: Promise<Dispatcher>;
   private trustedPool?: Promise<Dispatcher>;
 
-  constructor(settings: EgressSettings, { resolve = systemResolver }: OutboundOptions = {}) {
+  constructor(settings: EgressSettings, { resolve = systemResolver, tracer }: OutboundOptions = {}) {
     this.guard = new Guard(settings, resolve);
+    this.tracer = tracer;
   }
 
   /** Refuses a caller's URL while the caller is still there to be told. It dials nothing. */
@@ -58,8 +62,14 @@ export class Outbound {
   };
 
   /** For a URL that the operator wrote: any address will do, and `redirect` is honoured if it is given. */
-  readonly trusted = async (resource: Resource, options?: FetchOptions): Promise<Response> =>
-    cappedFetch(await this.trustedAgent(), ...unpack(resource, options));
+  readonly trusted = async (resource: Resource, options?: FetchOptions): Promise<Response> => {
+    const [url, init] = unpack(resource, options);
+    const traceparent = this.tracer?.current();
+    const headers = traceparent
+      ? { traceparent, ...Object.fromEntries(new Headers(init.headers)) }
+      : init.headers;
+    return cappedFetch(await this.trustedAgent(), url, { ...init, headers });
+  };
 
   /** A cheaper `fetch`, for an answer that is read whole. */
   async request(url: string | URL, options: RequestOptions = {}): Promise<Reply> {
@@ -68,7 +78,9 @@ export class Outbound {
 
   /** A cheaper `trusted`, for an answer that is read whole. */
   async trustedRequest(url: string | URL, options: RequestOptions = {}): Promise<Reply> {
-    return cappedRequest(await this.trustedAgent(), parseTarget(url), options);
+    const traceparent = this.tracer?.current();
+    const traced = traceparent ? { ...options, headers: { traceparent, ...options.headers } } : options;
+    return cappedRequest(await this.trustedAgent(), parseTarget(url), traced);
   }
 
   /** Cuts off whatever is under way. */

@@ -5,7 +5,7 @@ import { termsOf } from './draft.js';
 import { History } from './history.js';
 import { RUN_QUEUE } from './layout.js';
 import type { StoredTask } from './ledger.js';
-import type { Action } from './machine.js';
+import { failureOf, type Action } from './machine.js';
 import { logFault } from './outage.js';
 import type { LogEntry, TaskRecord } from './record.js';
 import { Roster } from './roster.js';
@@ -81,9 +81,12 @@ export class Worker {
     const waiting = new Promise<void>((resolve) => (run.onWait = resolve));
     const perform = async () => {
       run.resume(claimed);
-      await run.ended;
+      const ending = await run.ended;
       await run.saved;
-      return undefined;
+      // For the run's span, which shows an attempt that failed even if the task is tried again.
+      if ('error' in ending) return { type: 'failure', error: ending.error } as const;
+      const isCutOff = ending.type === 'interrupt' && ending.cause === 'timeout';
+      return isCutOff ? ({ type: 'failure', error: failureOf(claimed.value, ending) } as const) : undefined;
     };
     await Promise.race([
       waiting,

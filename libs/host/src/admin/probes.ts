@@ -1,6 +1,8 @@
 import { json, problem } from 'tercet/shell';
-import type { Metrics } from '#telemetry';
+import type { Core } from '../core.js';
 import type { Mount } from '../http/mount.js';
+import type { Streams } from '../http/streams.js';
+import { takeReadings } from '../observation.js';
 
 export interface Health {
   isStopping(): boolean;
@@ -31,10 +33,10 @@ export function probes(health: Health): Mount {
   };
 }
 
-export function scraping(metrics: Metrics): Mount {
+export function scraping(core: Core, streams: Streams): Mount {
   const handle = async () => ({
-    headers: { 'content-type': metrics.contentType },
-    body: await metrics.render(),
+    headers: { 'content-type': core.metrics.contentType },
+    body: await core.metrics.render(await takeReadings(core, streams)),
   });
   return {
     name: 'metrics',

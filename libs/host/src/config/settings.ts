@@ -3,7 +3,7 @@ import { authSettings, identitySettings } from '#access';
 import { limitSettings, principal, ruleSettings } from '#core';
 import { egressSettings } from '#outbound';
 import { taskSettings } from '#tasks';
-import { logSettings } from '#telemetry';
+import { auditSettings, logSettings, tracingSettings } from '#telemetry';
 import { address, httpSettings } from '../http/settings.js';
 
 const publicUrl = z
@@ -60,6 +60,8 @@ export const settingsSchema = z.strictObject({
   http: httpSettings,
   egress: egressSettings,
   log: logSettings,
+  audit: auditSettings,
+  tracing: tracingSettings.optional(),
 });
 
 export type Settings = z.output<typeof settingsSchema>;

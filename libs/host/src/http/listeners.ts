@@ -61,7 +61,7 @@ export async function openListeners(sockets: Sockets, serving: Serving, teardown
     prefix: '',
     mounts: [
       probes(health),
-      scraping(core.metrics),
+      scraping(core, streams),
       operatorApi(core.engine, () => core.policy.operators),
       approvals(core.engine),
     ],
