@@ -11,6 +11,8 @@ import { waitFor } from './watch.js';
 
 /** A run that ends right at the deadline is still worth answering with its result. */
 const LEAST_WAIT_FOR_SAVE = 1000;
+/** A store that is up answers within this. */
+const STORE_VERDICT = 2000;
 
 /** Decides where a call runs and when it is stored, and gives its caller a result or a task in good time. */
 export function execute(services: Services, call: Call): Promise<Outcome> {
@@ -63,6 +65,13 @@ async function runThenAdopt(services: Services, call: Call, wait: number): Promi
   const attending = attend(run, wait);
   if (attending) await attending;
   if (run.ending && run.ending.type !== 'ask' && !run.storing) return unstored(run.ending);
+
+  // Only the task has what was emitted, so a run that ended right after must not outrun its storing.
+  if (run.storing && call.request.detachOnOutput)
+    await patiently(
+      run.storing.catch(() => undefined),
+      STORE_VERDICT,
+    );
 
   // While the store is down or the caller's quota is full, the call keeps its connection and ends on it.
   const answered = run.ended.then((ending) => (ending.type === 'ask' ? run.store() : undefined));
