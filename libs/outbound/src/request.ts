@@ -8,6 +8,11 @@ export interface RequestOptions extends Caps {
   readonly headers?: Record<string, string>;
   readonly body?: string | Uint8Array;
   readonly signal?: AbortSignal;
+  /**
+   * Sees the head of the answer, and may return a function that takes its body as it comes. The reply's own body is
+   * then empty, and `maxBytes` is that function's to hold: what it throws ends the exchange.
+   */
+  readonly stream?: (head: Omit<Reply, 'body'>) => ((chunk: Buffer) => void) | undefined;
 }
 
 export interface Reply {
@@ -24,6 +29,7 @@ export function cappedRequest(agent: Dispatcher, url: URL, options: RequestOptio
     const chunks: Buffer[] = [];
     let head: Omit<Reply, 'body'>;
     let exchange: Dispatcher.DispatchController | undefined;
+    let take: ((chunk: Buffer) => void) | undefined;
     let stopped: Error | undefined;
 
     const watch = new Watch(options, signal, (reason) => {
@@ -44,8 +50,13 @@ export function cappedRequest(agent: Dispatcher, url: URL, options: RequestOptio
         onResponseStart(_controller, status, headers) {
           watch.refuseRedirect(status);
           head = { status, headers };
+          take = options.stream?.(head);
         },
         onResponseData(_controller, chunk) {
+          if (take) {
+            take(chunk);
+            return;
+          }
           watch.count(chunk);
           chunks.push(chunk);
         },
