@@ -1,4 +1,4 @@
-export { agentAt } from './agents.js';
+export { agentAt, agentOf } from './agents.js';
 export { Identity } from './identity.js';
 export { dids } from './scheme.js';
 export { didSettings, identitySettings } from './settings.js';

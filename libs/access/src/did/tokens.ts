@@ -1,9 +1,9 @@
 import { LRUCache } from 'lru-cache';
 import type { Caller, Secrets } from '#core';
 import { Lapsed } from '../scheme.js';
-import { parseDid } from './did.js';
+import { agentOf } from './agents.js';
 import { DidRefusal } from './refusal.js';
-import { didCaller, documentUrlOf, type DidSettings } from './settings.js';
+import type { DidSettings } from './settings.js';
 
 export const TOKEN_PREFIX = 'tctdid_';
 
@@ -42,9 +42,9 @@ export class Tokens {
   private open(token: string) {
     const sealed = this.secrets.open(this.purpose, token.slice(TOKEN_PREFIX.length));
     const [id, expires] = (sealed ?? ['', 0]) as [string, number];
-    const did = parseDid(id);
-    if (!did || !documentUrlOf(did, this.settings)) return undefined;
-    const grant = { caller: didCaller(id, this.settings), expires };
+    const caller = agentOf(id, this.settings);
+    if (!caller) return undefined;
+    const grant = { caller, expires };
     this.opened.set(token, grant);
     return grant;
   }

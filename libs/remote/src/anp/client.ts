@@ -39,7 +39,7 @@ export class AnpClient {
   ) {}
 
   /**
-   * Sends one request, once. From a Tercet gateway the result may be a handle: see `followTask`.
+   * Sends one request, once. From a Tercet gateway the result may be a handle: see `sendAnp`.
    * @throws ToolError if the agent answered with an error, or else RemoteFault.
    */
   async call(method: string, params: JsonObject, options: AnpCallOptions = {}): Promise<Json> {

@@ -1,5 +1,5 @@
 import { isObject, type Effect, type Json, type JsonObject, type JsonSchema } from '#core';
-import { isTaskTool } from './follow.js';
+import { isTaskTool } from './dialogue.js';
 
 export interface AgentMethod {
   readonly name: string;

@@ -1,5 +1,4 @@
 import { LRUCache } from 'lru-cache';
-import type { FetchOptions } from '#outbound';
 import type { Fetch } from '../fault.js';
 
 /** The gateway's identity, as far as a client needs it. */
@@ -8,42 +7,63 @@ export interface Signer {
   sign(request: { method: string; url: URL; body?: Uint8Array; nonce?: string }): Record<string, string>;
 }
 
+export interface SigningOptions {
+  /** Goes without credentials to a server that takes no DID of ours, in case it is open to anyone. */
+  readonly orAnonymously?: boolean;
+}
+
+type Credentials = Readonly<Record<string, string>>;
+
+const ANONYMOUS_FOR_MS = 60_000;
+
 /**
  * A fetch that speaks as the gateway: it signs, then shows the token that the signature earned until that is refused.
- * Sending a request again after a 401 is safe, as nothing was done with it.
+ * Sending a request again is safe once its credentials have been refused, as nothing was done with it.
  */
-export function signing(fetch: Fetch, signer: Signer): Fetch {
+export function signing(fetch: Fetch, signer: Signer, { orAnonymously }: SigningOptions = {}): Fetch {
   // By path as well as origin: agents that share a host must not see each other's tokens.
-  const tokens = new LRUCache<string, string>({ max: 1000 });
+  const remembered = new LRUCache<string, Credentials>({ max: 1000 });
 
   return async (resource, given = {}) => {
-    const request = new Request(resource, given);
+    const request = new Request(resource, { ...given, signal: null });
     const { method } = request;
     const url = new URL(request.url);
     const body = request.body ? new Uint8Array(await request.arrayBuffer()) : undefined;
     const signal = given.signal ?? (resource instanceof Request ? resource.signal : undefined);
-    const place = url.origin + url.pathname;
-    const send = (credentials: Record<string, string>) => {
+    const send = async (credentials: Credentials, refused?: Response) => {
+      await refused?.body?.cancel();
       const headers = { ...Object.fromEntries(request.headers), ...credentials };
-      const options: FetchOptions = { ...given, method, headers, body, signal };
-      return fetch(url, options);
+      return fetch(url, { ...given, method, headers, body, signal });
     };
 
-    const token = request.headers.has('authorization') ? undefined : tokens.get(place);
-    let response = await send(
-      token ? { authorization: `Bearer ${token}` } : signer.sign({ method, url, body }),
-    );
-    if (response.status === 401) {
-      tokens.delete(place);
-      const nonce = parameter(response, 'www-authenticate', 'nonce');
-      if (!token && !nonce) return response;
-      await response.body?.cancel();
-      response = await send(signer.sign({ method, url, body, nonce }));
+    const place = url.origin + url.pathname;
+    const hasOwn = request.headers.has('authorization');
+    const known = hasOwn ? undefined : remembered.get(place);
+    let response = await send(known ?? signer.sign({ method, url, body }));
+    const nonce = parameter(response, 'www-authenticate', 'nonce');
+    if (response.status === 401 && (known ?? nonce)) {
+      remembered.delete(place);
+      response = await send(signer.sign({ method, url, body, nonce }), response);
     }
-    const earned = parameter(response, 'authentication-info', 'access_token');
-    if (earned) tokens.set(place, earned);
+    if (orAnonymously && takesNoDidOfOurs(response)) {
+      const unsigned = await send({});
+      const [kept, dropped] = unsigned.status === 401 ? [response, unsigned] : [unsigned, response];
+      await dropped.body?.cancel();
+      if (kept === unsigned) remembered.set(place, {}, { ttl: ANONYMOUS_FOR_MS });
+      return kept;
+    }
+    const token = parameter(response, 'authentication-info', 'access_token');
+    if (token && !hasOwn) remembered.set(place, { authorization: `Bearer ${token}` });
     return response;
   };
+}
+
+/** As opposed to a refusal that may pass, such as when our DID document could not be fetched. */
+function takesNoDidOfOurs({ status, headers }: Response): boolean {
+  const challenge = headers.get('www-authenticate') ?? '';
+  return status === 401
+    ? !/\bDIDWba\b/i.test(challenge)
+    : status === 403 && challenge.includes('"forbidden_did"');
 }
 
 function parameter({ headers }: Response, header: string, name: string): string | undefined {
