@@ -1,0 +1,59 @@
+import type { Explanation, ProcessOptions } from '#host';
+import { command } from '../command.js';
+import { ANSWER_IS_NO, finish, inspect } from '../inspection.js';
+import { repeatable } from '../repeatable.js';
+import { printJson, printLines, printTable } from '../terminal.js';
+
+interface Options extends ProcessOptions {
+  readonly group?: string[];
+  readonly scope?: string[];
+  readonly json?: boolean;
+}
+
+const examples = [
+  'tercet explain key:support-bot refund',
+  'tercet explain jwt:corp/ann order_status --group support --scope orders',
+  'tercet explain anonymous refund --json',
+];
+
+function print({ caller, tool, shells, rateLimits, approvals, through }: Explanation): void {
+  const standing = [
+    ...caller.groups.map((name) => `group:${name}`),
+    ...caller.scopes.map((name) => `scope:${name}`),
+  ];
+  printLines(`${caller.id}${standing.length > 0 ? ` (${standing.join(', ')})` : ''} calling ${tool}:\n`);
+  printTable(
+    shells.map(({ shell, allowed, advertised, reason }) => [
+      `  ${shell}`,
+      allowed ? 'allowed' : 'denied',
+      advertised ? `${reason} (advertised)` : reason,
+    ]),
+  );
+  const notes = [
+    ...rateLimits.map((limit) => `Limited to ${limit}.`),
+    ...approvals.map((approvers) => `Each call is held until ${approvers.join(' or ')} approves.`),
+    ...through.map((user) => `The caller may use ${user}, which can call it.`),
+  ];
+  if (notes.length > 0) printLines(`\n${notes.join('\n')}`);
+}
+
+export default command('explain', 'Say which rule allows or denies a caller a tool, on each shell.', examples)
+  .argument(
+    '<caller>',
+    'key:<id>, jwt:<id>/<subject>, proxy:<user>, a DID, group:<name>, scope:<name>, local or anonymous',
+  )
+  .argument('<tool>', 'a tool, resource or prompt')
+  .option('--group <name>', "a group in the caller's token; may be repeated", repeatable)
+  .option('--scope <name>', "a scope in the caller's token; may be repeated", repeatable)
+  .option('--json', 'print JSON')
+  .addHelpText('after', '\nExits with 0 if any shell allows the call, 2 if none does, and 1 on an error.')
+  .action(async (name: string, tool: string, options: Options) => {
+    const { configuration, catalog } = await inspect(options);
+    const [{ callerNamed }, { explain }] = await Promise.all([import('#access'), import('#host')]);
+    const { group: groups = [], scope: scopes = [] } = options;
+    const caller = callerNamed(name, { groups, scopes }, configuration.settings.auth);
+    const explanation = explain(configuration, catalog, caller, tool);
+    if (options.json) printJson(explanation);
+    else print(explanation);
+    finish(explanation.allowed ? 0 : ANSWER_IS_NO);
+  });

@@ -1,0 +1,40 @@
+import { Command } from 'commander';
+import { command } from '../command.js';
+import { CommandError } from '../failure.js';
+import { repeatable } from '../repeatable.js';
+import { printJson, printLines } from '../terminal.js';
+
+interface Options {
+  readonly group?: string[];
+  readonly scope?: string[];
+  readonly json?: boolean;
+}
+
+const examples = ['tercet keys new support-bot --group support', 'tercet keys new ci --json | jq -r .key'];
+
+const create = command(
+  'new',
+  'Print a new API key, and the entry for auth.apiKeys that holds its hash.',
+  examples,
+)
+  .argument('[id]', 'the caller will be key:<id>', 'new-caller')
+  .option('--group <name>', 'a group that the caller is in; may be repeated', repeatable)
+  .option('--scope <name>', 'a scope that the caller has; may be repeated', repeatable)
+  .option('--json', 'print { key, entry }')
+  .action(async (id: string, { group: groups, scope: scopes, json }: Options) => {
+    const [{ authSettings, hashKey, newKey }, { stringify }] = await Promise.all([
+      import('#access'),
+      import('yaml'),
+    ]);
+    const key = newKey();
+    const entry = { id, sha256: hashKey(key), groups, scopes };
+    const [issue] = authSettings.safeParse({ apiKeys: [entry] }).error?.issues ?? [];
+    if (issue) throw new CommandError(`${JSON.stringify(id)} cannot be a key's id: ${issue.message}.`);
+    if (json) return printJson({ key, entry });
+
+    const line = stringify(entry, { collectionStyle: 'flow', lineWidth: 0 }).trim();
+    printLines(`Give this key to the caller. It is kept nowhere, and cannot be shown again:\n\n  ${key}\n`);
+    printLines(`Add this entry under auth.apiKeys, and send the gateways SIGHUP:\n\n    - ${line}`);
+  });
+
+export default new Command('keys').description('Make API keys.').addCommand(create);

@@ -1,0 +1,81 @@
+import { dirname, relative } from 'node:path';
+import { Option } from 'commander';
+import type { LockChange, ProcessOptions } from '#host';
+import { command } from '../command.js';
+import { CommandError } from '../failure.js';
+import { ANSWER_IS_NO, finish, inspect } from '../inspection.js';
+import { printJson, printLines, printTable } from '../terminal.js';
+
+interface Options extends ProcessOptions {
+  readonly config: string;
+  readonly check?: boolean;
+  readonly url?: string;
+  readonly json?: boolean;
+}
+
+interface Report {
+  readonly file: string;
+  readonly cards?: readonly string[];
+  readonly changes: readonly LockChange[];
+  readonly summary: string;
+}
+
+const examples = [
+  'tercet lock',
+  'tercet lock --check',
+  'tercet lock --check --url https://agents.example.com/billing',
+];
+
+const GRAVEST_FIRST = ['widened', 'breaking', 'changed'];
+
+async function run(options: Options): Promise<Report> {
+  const { compareLive, compareLocks, lockOf, lockPath, readLock, writeLock } = await import('#host');
+  const file = relative('.', lockPath(dirname(options.config)));
+  const locked = readLock(file);
+  if (!options.check) {
+    const lock = lockOf((await inspect(options)).catalog);
+    writeLock(file, lock);
+    return {
+      file,
+      changes: compareLocks(locked ?? new Map(), lock),
+      summary: `Wrote ${file}. Review it, and commit it.`,
+    };
+  }
+  if (!locked) throw new CommandError(`There is no ${file} to check against. Write it with "tercet lock".`);
+
+  if (options.url !== undefined) {
+    const { cards, changes } = await compareLive(locked, options.url);
+    const verdict = changes.length > 0 ? 'differs from' : 'agrees with';
+    return { file, cards, changes, summary: `${file} ${verdict} ${cards.join(' and ')}.` };
+  }
+  const changes = compareLocks(locked, lockOf((await inspect(options)).catalog));
+  const verdict =
+    changes.length > 0 ? 'is out of date. If these changes are meant, run "tercet lock"' : 'is up to date';
+  return { file, changes, summary: `${file} ${verdict}.` };
+}
+
+function print({ changes, summary }: Report): void {
+  const rows = changes
+    .toSorted((a, b) => GRAVEST_FIRST.indexOf(a.kind) - GRAVEST_FIRST.indexOf(b.kind))
+    .map(({ kind, tool, detail }) => [kind === 'changed' ? kind : kind.toUpperCase(), tool, detail]);
+  if (rows.length > 0) printTable(rows);
+  printLines(rows.length > 0 ? `\n${summary}` : summary);
+}
+
+export default command(
+  'lock',
+  'Write all that is exposed, and to whom, to tercet.lock.yaml, or check it.',
+  examples,
+)
+  .option('--check', 'write nothing, and list what differs from the file')
+  .addOption(
+    new Option('--url <url>', "check a live deployment's public cards instead").implies({ check: true }),
+  )
+  .option('--json', 'print JSON')
+  .addHelpText('after', '\nA check exits with 0 if nothing differs, 2 if something does, and 1 on an error.')
+  .action(async (options: Options) => {
+    const report = await run(options);
+    if (options.json) printJson(report);
+    else print(report);
+    finish(options.check && report.changes.length > 0 ? ANSWER_IS_NO : 0);
+  });

@@ -1,0 +1,21 @@
+import { Console } from 'node:console';
+import type { Catalog } from '#core';
+import type { Configuration, ProcessOptions } from '#host';
+
+/** The exit status of a command that worked, and whose answer is no. One that could not work exits with 1. */
+export const ANSWER_IS_NO = 2;
+
+/** The configuration and its catalog, with nothing served. Whatever the user's modules print goes to stderr. */
+export async function inspect(
+  options: ProcessOptions,
+): Promise<{ configuration: Configuration; catalog: Catalog }> {
+  globalThis.console = new Console(process.stderr);
+  const { loadCatalog, readConfiguration } = await import('#host');
+  const configuration = readConfiguration(options);
+  return { configuration, catalog: await loadCatalog(configuration) };
+}
+
+/** Ends the process once its output is written, as the user's modules may have left timers or sockets open. */
+export function finish(status: number): void {
+  process.stdout.write('', () => process.exit(status));
+}
