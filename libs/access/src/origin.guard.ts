@@ -38,7 +38,9 @@ export class OriginGuard implements CanActivate {
     this.lastGoodHost = host;
 
     if (origin === undefined || origin === this.known.own || this.known.origins.includes(origin)) return true;
-    if (origin.replace(/^https?:\/\//, '') === host) return true;
+    // Whoever can tamper with the network can serve a page from our own name without TLS.
+    const isDowngraded = origin.replace(/^http:/, 'https:') === this.known.own;
+    if (origin.replace(/^https?:\/\//, '') === host && !isDowngraded) return true;
     const fix = 'Its operator can name it in http.origins.';
     throw new TercetError(
       'forbidden',
