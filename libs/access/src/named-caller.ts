@@ -1,6 +1,6 @@
 import { ANONYMOUS, didYouMean, LOCAL, principal, quote, SetupError, type Caller } from '#core';
 import { believed } from './assertions.js';
-import { didCaller, type DidSettings } from './did/settings.js';
+import { didCaller } from './did/settings.js';
 import type { AuthSettings } from './schemes.js';
 
 type Claims = Pick<Caller, 'groups' | 'scopes'>;
@@ -10,11 +10,7 @@ type Claims = Pick<Caller, 'groups' | 'scopes'>;
  * @param claims What their token or their proxy would say of them.
  * @throws SetupError if nobody could be that caller.
  */
-export function callerNamed(
-  name: string,
-  claims: Claims,
-  auth: AuthSettings & { did?: DidSettings },
-): Caller {
+export function callerNamed(name: string, claims: Claims, auth: AuthSettings): Caller {
   const [, kind = name, rest = ''] = /^(\w+):(.*)$/.exec(name) ?? [];
   if (name !== ANONYMOUS.id && !principal.safeParse(name).success) {
     const hint = didYouMean(

@@ -12,6 +12,14 @@ interface Options {
 
 const examples = ['tercet keys new support-bot --group support', 'tercet keys new ci --json | jq -r .key'];
 
+const instructions = (key: string, entry: string) => `Give this key to the caller. It cannot be shown again:
+
+  ${key}
+
+Add this entry under auth.apiKeys, and send the gateways SIGHUP:
+
+    - ${entry}`;
+
 const create = command(
   'new',
   'Print a new API key, and the entry for auth.apiKeys that holds its hash.',
@@ -30,11 +38,10 @@ const create = command(
     const entry = { id, sha256: hashKey(key), groups, scopes };
     const [issue] = authSettings.safeParse({ apiKeys: [entry] }).error?.issues ?? [];
     if (issue) throw new CommandError(`${JSON.stringify(id)} cannot be a key's id: ${issue.message}.`);
-    if (json) return printJson({ key, entry });
 
-    const line = stringify(entry, { collectionStyle: 'flow', lineWidth: 0 }).trim();
-    printLines(`Give this key to the caller. It is kept nowhere, and cannot be shown again:\n\n  ${key}\n`);
-    printLines(`Add this entry under auth.apiKeys, and send the gateways SIGHUP:\n\n    - ${line}`);
+    const line = stringify(entry, { collectionStyle: 'flow', flowCollectionPadding: false, lineWidth: 0 });
+    if (json) printJson({ key, entry });
+    else printLines(instructions(key, line.trim()));
   });
 
 export default new Command('keys').description('Make API keys.').addCommand(create);
