@@ -6,7 +6,7 @@ import type { IssuerSettings } from './settings.js';
 
 const TIMEOUT = 3000;
 
-const serverMetadata = z.object({ issuer: z.string(), jwks_uri: z.url({ protocol: /^https?$/ }) });
+const serverMetadata = z.looseObject({ issuer: z.string(), jwks_uri: z.url({ protocol: /^https?$/ }) });
 const keySet = z.object({ keys: z.array(z.looseObject({ kty: z.string() })) });
 
 export type KeyLocation = Pick<IssuerSettings, 'issuer' | 'jwksUri'>;
@@ -16,13 +16,14 @@ export async function fetchKeys(
   { issuer, jwksUri }: KeyLocation,
   outbound: Outbound,
 ): Promise<JSONWebKeySet> {
-  const url = jwksUri ?? (await discover(issuer, outbound));
+  const url = jwksUri ?? (await discover(issuer, outbound)).jwks_uri;
   const keys = keySet.safeParse(await getJson(url, outbound));
   if (!keys.success) throw new Error(`${url} has no JSON Web Key Set.`);
   return keys.data;
 }
 
-async function discover(issuer: string, outbound: Outbound): Promise<string> {
+/** An issuer's metadata. Its errors are written for the operator. */
+export async function discover(issuer: string, outbound: Outbound): Promise<z.output<typeof serverMetadata>> {
   const { origin, pathname, protocol } = new URL(issuer);
   const path = pathname.replace(/\/$/, '');
   const places = [
@@ -40,7 +41,7 @@ async function discover(issuer: string, outbound: Outbound): Promise<string> {
     if (protocol === 'https:' && new URL(data.jwks_uri).protocol !== 'https:') {
       throw new Error(`${place} has its keys at an address without TLS. Name a safe one in "jwksUri".`);
     }
-    return data.jwks_uri;
+    return data;
   }
   throw new Error(`There is no metadata at ${places.join(' or ')}. Correct "issuer", or set "jwksUri".`);
 }

@@ -25,6 +25,18 @@ const issuer = z.strictObject({
     })
     .prefault({})
     .describe('Which claims to read. A dot leads into an object, as in realm_access.roles.'),
+  console: z
+    .strictObject({
+      clientId: text,
+      clientSecret: text.optional().describe('Left out for a public client.'),
+      scope: text.default('openid'),
+      parameters: z
+        .record(z.string(), text)
+        .optional()
+        .describe('Added to the authorization request. The default is the first audience, as "resource".'),
+    })
+    .optional()
+    .describe('The client under which people sign in to the console with this issuer.'),
   ...assertable,
 });
 

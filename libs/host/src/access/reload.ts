@@ -22,6 +22,11 @@ export class Policy {
     this.current = parts.configuration;
   }
 
+  /** The last one that was loaded, whose `auth` and `expose` are in force. */
+  get configuration(): Configuration {
+    return this.current;
+  }
+
   get operators(): readonly string[] {
     return this.current.settings.admin.operators;
   }
