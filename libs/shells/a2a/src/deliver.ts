@@ -7,7 +7,7 @@ import { taskOf, updatesFor } from './writing/task.js';
 
 /** Posts a task's events to webhooks: https://a2a-protocol.org/latest/specification/#433-push-notification-payload */
 export function deliverer({ outbound }: Site): Deliver {
-  return async ({ data }, task, event) => {
+  return async ({ data }, task, event, signal) => {
     const webhook = data as Webhook;
     const { url, token, authentication, version } = webhook;
     const headers = {
@@ -22,6 +22,7 @@ export function deliverer({ outbound }: Site): Deliver {
         method: 'POST',
         headers,
         body: JSON.stringify(notification),
+        signal,
       });
       await response.body?.cancel();
       if (!response.ok) throw new Error(`The webhook answered with status ${response.status}.`);
@@ -31,7 +32,7 @@ export function deliverer({ outbound }: Site): Deliver {
 
 /** 1.0 sends what a stream would. Before that, a notification was the task, sent when its state changed. */
 function notificationsOf({ version, clientId }: Webhook, task: Task, event: TaskEvent): object[] {
-  if (version === '1.0') return updatesFor(addressOf(task), event, true);
+  if (version === '1.0') return updatesFor(addressOf(task), event, event.cursor !== task.firstOutput);
   if (event.type !== 'state') return [];
   const { id, tool, contextId, createdAt } = task;
   const then = taskOf({ ...event, id, tool, contextId, createdAt, changedAt: event.at }, []);

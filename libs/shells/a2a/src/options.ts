@@ -1,5 +1,7 @@
-import { duration } from 'tercet/shell';
+import { didYouMean, duration, quote, type Issue, type View } from 'tercet/shell';
 import { z } from 'zod';
+import { soleString } from './reading/contents.js';
+import { findSkill, skillsOf } from './skills.js';
 
 /** The `a2a` section of the configuration. docs/a2a.md describes it. */
 export const options = z
@@ -16,3 +18,14 @@ export const options = z
   .prefault({});
 
 export type Options = z.output<typeof options>;
+
+export function checkOptions({ defaultSkill }: Options, tools: View): Issue[] {
+  if (defaultSkill === undefined) return [];
+  const tool = findSkill(tools, defaultSkill);
+  if (tool && soleString(tool.inputSchema) !== undefined) return [];
+  const names = skillsOf(tools).map(({ name }) => name);
+  const fault = tool
+    ? `"${tool.name}" cannot take plain text. Name a tool whose input needs one string and nothing else.`
+    : `there is no tool ${quote(defaultSkill)}.${didYouMean(defaultSkill, names)}`;
+  return [{ path: 'defaultSkill', message: `a2a.defaultSkill: ${fault}` }];
+}

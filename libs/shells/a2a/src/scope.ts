@@ -1,5 +1,4 @@
-import type { Gateway, ShellRequest, Site, ToolInfo, View } from 'tercet/shell';
-import { perView } from 'tercet/shell';
+import type { Gateway, ShellRequest, Site } from 'tercet/shell';
 import type { Cards } from './card/cards.js';
 import type { Options } from './options.js';
 
@@ -20,12 +19,4 @@ export interface Scope extends Agent {
 
 export function scopeOf({ site, options, cards }: Agent, request: ShellRequest): Scope {
   return { site, options, cards, request, gateway: request.gateway, skill: request.params.skill };
-}
-
-/** The `task_*` tools are not skills: A2A has operations of its own for what they do. */
-export const skillsOf = perView((view): readonly ToolInfo[] => view.tools.filter(({ builtin }) => !builtin));
-
-export function findSkill(view: View, name: string): ToolInfo | undefined {
-  const found = view.find(name);
-  return found?.kind === 'tool' && !found.builtin ? found : undefined;
 }

@@ -1,7 +1,8 @@
 import { Document, isAnonymous, json, perView, quote, TercetError } from 'tercet/shell';
 import type { Reply, Route, ShellRequest, Site, View } from 'tercet/shell';
 import type { Options } from '../options.js';
-import { findSkill, skillsOf, type Scope } from '../scope.js';
+import type { Scope } from '../scope.js';
+import { findSkill, skillsOf } from '../skills.js';
 import { versionOf } from '../wire/version.js';
 import { cardOf, type CardVersion } from './card.js';
 import { hasSchemes } from './security.js';

@@ -2,11 +2,11 @@ import { randomUUID } from 'node:crypto';
 import { TercetError, type Task } from 'tercet/shell';
 import { hasCode } from '../errors.js';
 import { STATES, type A2aTask, type Message } from '../model.js';
-import { findSkill, skillsOf, type Scope } from '../scope.js';
+import type { Scope } from '../scope.js';
+import { findSkill, skillsOf } from '../skills.js';
 import { askForInput, askForSkill } from '../writing/wording.js';
 
 const HOUR = 3_600_000;
-const FORWARDING = 7 * 24 * HOUR;
 
 /**
  * What stands under a task id while the caller has yet to say which tool they want.
@@ -53,7 +53,7 @@ export async function save(scope: Scope, placeholder: Placeholder): Promise<Plac
   for (;;) {
     const { revision = 0, value: earlier } = (await read(scope, placeholder.id)) ?? {};
     if (earlier?.became || (earlier?.canceled && !placeholder.became)) return earlier;
-    const ttl = placeholder.became ? FORWARDING : HOUR;
+    const ttl = placeholder.became ? site.tasks.retention : HOUR;
     const put = { put: keyOf(scope, placeholder.id), revision, value: placeholder, ttl };
     const commit = await site.store.commit(earlier || placeholder.became ? [put] : [put, count]);
     if (commit.applied) return placeholder;

@@ -39,9 +39,10 @@ export async function start(scope: Scope, send: Send, earlier?: Placeholder): Pr
   }
 
   const tool = view.find(skill);
-  if (tool?.builtin) throw new TercetError('unknown_tool', `There is no skill ${quote(skill)}.`);
+  if (tool?.builtin) throw new TercetError('unknown_tool', `There is no tool ${quote(skill)}.`);
   const record = tool?.effect === 'write' || key !== undefined || webhook !== undefined;
   const isAwaited = send.blocking && !webhook && !tool?.slow;
+  const patience = isAwaited ? site.tasks.wait : record || tool?.slow ? 0 : GRACE;
   const outcome = await gateway.call({
     tool: skill,
     input,
@@ -49,7 +50,8 @@ export async function start(scope: Scope, send: Send, earlier?: Placeholder): Pr
     contextId,
     idempotencyKey: key ?? messageKey,
     record,
-    wait: isAwaited ? options.blockingWait : record || tool?.slow ? 0 : GRACE,
+    detachOnOutput: true,
+    wait: Math.min(patience, options.blockingWait),
   });
 
   const { task } = outcome;

@@ -1,6 +1,6 @@
-import { hasOnly, fieldsOf, soleField, type Contents } from './contents.js';
 import { isObject } from 'tercet/shell';
 import type { Answers, Json, JsonObject, JsonSchema, Questions } from 'tercet/shell';
+import { fieldsOf, hasOnly, soleField, type Contents } from './contents.js';
 
 const BOOLEANS = new Map([
   ['yes', true],

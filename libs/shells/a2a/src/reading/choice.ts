@@ -1,5 +1,5 @@
 import type { Json, JsonObject, ToolInfo, View } from 'tercet/shell';
-import { findSkill, skillsOf } from '../scope.js';
+import { findSkill, skillsOf } from '../skills.js';
 import { fieldsOf, hasOnly, soleString, type Contents } from './contents.js';
 
 /** The call that a message asks for. With no `input`, the message does not say enough to make one. */

@@ -2,6 +2,7 @@ import { isObject, json, statusFor, TercetError } from 'tercet/shell';
 import type { Method as HttpMethod, Reply, Route, ShellRequest } from 'tercet/shell';
 import { httpErrorOf } from '../errors.js';
 import { scopeOf, type Agent } from '../scope.js';
+import { bodyOf } from './body.js';
 import { framesOf } from './events.js';
 import { Streamed } from './method.js';
 import { METHODS_1_0 } from './v1.0.js';
@@ -9,7 +10,7 @@ import { unsupportedVersion, versionOf } from './version.js';
 
 /* https://a2a-protocol.org/latest/specification/#11-httpjsonrest-protocol-binding */
 
-const HEADERS = { 'content-type': 'application/a2a+json' };
+const MEDIA_TYPE = 'application/a2a+json';
 const TASK = '/tasks/:id(^[^:]+)';
 const CONFIGS = '/tasks/:taskId/pushNotificationConfigs';
 
@@ -38,7 +39,7 @@ export function httpJsonRoutes(agent: Agent): Route[] {
       const version = versionOf(request) ?? '1.0';
       if (version !== '1.0') throw unsupportedVersion(version, '1.0');
       const answer = await METHODS_1_0[name](scopeOf(agent, request), paramsOf(request));
-      if (!(answer instanceof Streamed)) return json(answer, { headers: HEADERS });
+      if (!(answer instanceof Streamed)) return json(answer, { headers: typeFor(request) });
       const error = (failure: TercetError) => JSON.stringify({ error: httpErrorOf(failure) });
       return { stream: framesOf(answer, request.gateway, { result: (event) => event, error }) };
     },
@@ -46,12 +47,21 @@ export function httpJsonRoutes(agent: Agent): Route[] {
 }
 
 function paramsOf(request: ShellRequest): object {
-  const given = request.body.length > 0 ? request.json() : Object.fromEntries(request.query);
+  const given = request.body.length > 0 ? bodyOf(request) : Object.fromEntries(request.query);
   if (!isObject(given)) throw new TercetError('invalid_request', 'The body must be a JSON object.');
   return { ...given, ...request.params };
 }
 
-export function httpJsonRefusal(error: TercetError): Reply {
+/** 1.0.0 named plain JSON and 1.0.1 a type of A2A's own, so each client gets the one that it shows it knows. */
+function typeFor({ headers }: Pick<ShellRequest, 'headers'>) {
+  const isKnown = [headers.accept, headers['content-type']].some((types) => types?.includes(MEDIA_TYPE));
+  return { 'content-type': isKnown ? MEDIA_TYPE : 'application/json' };
+}
+
+export function httpJsonRefusal(error: TercetError, request: Pick<ShellRequest, 'headers'>): Reply {
   const form = httpErrorOf(error);
-  return json({ error: form }, { status: form.code, headers: { ...statusFor(error).headers, ...HEADERS } });
+  return json(
+    { error: form },
+    { status: form.code, headers: { ...statusFor(error).headers, ...typeFor(request) } },
+  );
 }

@@ -3,6 +3,7 @@ import { rpcResult, sseEvent, statusFor, TercetError } from 'tercet/shell';
 import type { Reply, Route, RpcId, ShellRequest } from 'tercet/shell';
 import { hasCode, legacyRpcErrorOf, rpcErrorOf } from '../errors.js';
 import { scopeOf, type Agent, type Scope } from '../scope.js';
+import { bodyOf } from './body.js';
 import { framesOf } from './events.js';
 import { Streamed, type Method } from './method.js';
 import { METHODS_0_1 } from './v0.1.js';
@@ -56,7 +57,7 @@ async function serve(scope: Scope): Promise<Reply> {
   let name: string | undefined;
   const failure = (error: TercetError) => rpcError(id, errorFor(version, error));
   try {
-    const body = request.json();
+    const body = bodyOf(request);
     id = rpcIdOf(body);
     const { method, params } = asRpcRequest(body);
     name = method;

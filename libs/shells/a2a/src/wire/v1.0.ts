@@ -1,10 +1,11 @@
 import { TASK_STATES, type Json } from 'tercet/shell';
 import { z } from 'zod';
 import { STATES, type Send } from '../model.js';
+import { listTasks } from '../operations/listing.js';
 import { createConfig, deleteConfig, getConfig, listConfigs } from '../operations/push.js';
 import { send, sendStreaming } from '../operations/send.js';
 import { subscribe } from '../operations/streams.js';
-import { cancelTask, getTask, listTasks } from '../operations/tasks.js';
+import { cancelTask, getTask } from '../operations/tasks.js';
 import { authScheme, base64, fields, headerValue, historyLength, id, integer } from './fields.js';
 import { messageFields, optionalId, orAbsent, partList, pushFields, read, struct } from './fields.js';
 import { Streamed, type Method } from './method.js';

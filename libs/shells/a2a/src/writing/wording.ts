@@ -10,7 +10,7 @@ const MOST_SKILLS_NAMED = 50;
 export const AWAITING_APPROVAL =
   'Another person must approve this call. Do not send it again: subscribe to the task, or get it later.';
 
-export const NOT_AN_ANSWER = 'That message could not be read as an answer.';
+export const NOT_AN_ANSWER = 'That message could not be read as an answer.\n';
 
 export function exampleCall(tool: ToolInfo): string {
   return JSON.stringify({ skill: tool.name, input: exampleInput(tool) });
