@@ -24,10 +24,10 @@ export function useClients() {
    * @param target A gateway, `{ replicas }` to take turns among several, or `{ cwd }` to run `tercet stdio` there.
    * @param options.on Handlers for the server's requests and notifications, by method.
    */
-  return async (era, target, { key = 'alice', capabilities = {}, on = {} } = {}) => {
+  return async (era, target, { key = 'alice', capabilities = {}, on = {}, extensions = [] } = {}) => {
     const modern = era === ERAS[0];
     const client = modern
-      ? new Client(INFO, { capabilities, versionNegotiation: { mode: { pin: era } } })
+      ? new Client(INFO, { capabilities, extensions, versionNegotiation: { mode: { pin: era } } })
       : new LegacyClient(INFO, { capabilities });
     for (const [method, handler] of Object.entries(on)) {
       const register = method.startsWith('notifications/') ? 'setNotificationHandler' : 'setRequestHandler';

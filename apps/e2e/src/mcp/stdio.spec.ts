@@ -1,6 +1,8 @@
 import { expect, test } from '@jest/globals';
 import { useProcesses } from '../support/processes.js';
+import { gate } from '../support/waiting.js';
 import { ERAS, useClients } from './clients.js';
+import { modern } from './wire.js';
 
 const { project, start } = useProcesses();
 const connect = useClients();
@@ -14,6 +16,10 @@ export const noisy = defineTool({ name: 'noisy', description: 'Prints.', effect:
   setInterval(() => {}, 1000);
   await new Promise((resolve) => setTimeout(resolve, 50));
   return ctx.caller.id;
+});
+export const ask = defineTool({ name: 'question', description: 'Asks.', effect: 'read' }, async (_input, ctx) => {
+  await ctx.changed({ list: 'tools' });
+  return ctx.ask('sure', { message: 'Sure?', schema: { type: 'object', properties: { yes: { type: 'boolean' } } } });
 });`;
 
 const folder = (settings = {}) =>
@@ -31,6 +37,23 @@ test('both official clients are served at once, by copies on one configuration',
   }
 });
 
+test.each(ERAS)('a %s client answers questions and hears of changes', async (era) => {
+  const changed = gate();
+  const on = {
+    'elicitation/create': () => ({ action: 'accept', content: { yes: true } }),
+    'notifications/tools/list_changed': () => void changed.pass(),
+  };
+  const client = await connect(
+    era,
+    { cwd: folder({ tasks: { wait: '40s' } }) },
+    { capabilities: { elicitation: {} }, on },
+  );
+  await client.listen?.({ toolsListChanged: true });
+
+  expect((await client.call('question')).structuredContent).toEqual({ yes: true });
+  await changed.reached;
+});
+
 test('stdout carries only answers, bad lines are refused, and the process exits at the end of input', async () => {
   const server = start(['stdio'], { cwd: folder({ limits: { body: '100KiB', depth: 8 } }) });
   const call = (id, input) =>
@@ -42,6 +65,7 @@ test('stdout carries only answers, bad lines are refused, and the process exits 
     call(1, { a: 'x'.repeat(300_000) }),
     `${call(2, { deep })}\r`,
     call(3, {}),
+    JSON.stringify(modern('tools/paint').body),
   ];
   server.child.stdin.end(lines.join('\n'));
 
@@ -50,11 +74,14 @@ test('stdout carries only answers, bad lines are refused, and the process exits 
     server.stdout
       .trimEnd()
       .split('\n')
-      .map((line) => JSON.parse(line)),
+      .map((line) => JSON.parse(line))
+      .sort((a, b) => a.id - b.id),
   ).toMatchObject([
     { id: null, error: { code: -32700 } },
     { id: null, error: { code: -32600, message: expect.stringContaining('limits.body') } },
-    { id: null, error: { code: -32600, message: expect.stringContaining('limits.depth') } },
+
+    { id: 1, error: { code: -32601 } },
+    { id: 2, error: { code: -32600, message: expect.stringContaining('limits.depth') } },
     { id: 3, result: { content: [{ text: 'local' }] } },
   ]);
   for (const printed of ['a banner', 'from console', 'from write']) expect(server.stderr).toContain(printed);

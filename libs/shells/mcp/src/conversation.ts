@@ -51,8 +51,9 @@ export class Conversation {
     if (outcome.type === 'result') return outcome;
     if (outcome.type === 'failure') return this.checkCapability(outcome);
 
-    // The client will never learn the id of a task that came of a request it has canceled.
-    if (turn.canceled) return outcomeFor(await turn.gateway.tasks.cancel(outcome.task.id));
+    // Work that has become a task goes on, but nobody will answer the questions of a canceled request.
+    if (turn.canceled && outcome.task.questions)
+      return outcomeFor(await turn.gateway.tasks.cancel(outcome.task.id));
     const questions = turn.modern ? this.answerable(outcome.task) : undefined;
     if (!questions) return outcome;
     const state = this.service.site.secrets.seal(STATE_PURPOSE, [this.binding, outcome.task.id]);

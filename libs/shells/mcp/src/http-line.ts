@@ -66,12 +66,20 @@ export class HttpLine implements Line {
   carry(serve: () => Promise<Answer>): Promise<Reply> {
     return new Promise((resolve, reject) => {
       this.reply = resolve;
-      serve().then((answer) => this.end(answer), reject);
+      this.finish(serve).catch(reject);
     });
   }
 
-  private end(answer: Answer): void {
-    this.ended = true;
+  private async finish(serve: () => Promise<Answer>): Promise<void> {
+    try {
+      this.answer(await serve());
+    } finally {
+      this.ended = true;
+      this.events?.end();
+    }
+  }
+
+  private answer(answer: Answer): void {
     const { status = 200, body } = answer;
     const headers = this.sessionHeader ?? answer.headers;
     if (this.events) this.events.end(body && eventOf(body));

@@ -39,7 +39,7 @@ export class Reports {
 
   private log(level: NoticeLevel, data: unknown, logger?: string): void {
     // The handler may go on to change its data while the threshold is being read.
-    const params = { level, logger, data: structuredClone(data) };
+    const params = { level, logger, data: JSON.parse(JSON.stringify(data ?? null)) as unknown };
     this.sent = (this.threshold ??= this.readThreshold()).then((least) => {
       if (least && LOG_LEVELS.indexOf(level) >= LOG_LEVELS.indexOf(least))
         this.turn.notify('notifications/message', params);

@@ -1,5 +1,13 @@
 import { Writable } from 'node:stream';
-import { parseJson, rpcError, TercetError, toRpcError, type Gateway } from 'tercet/shell';
+import {
+  parseJson,
+  rpcError,
+  rpcIdOf,
+  TercetError,
+  toRpcError,
+  type Gateway,
+  type RpcId,
+} from 'tercet/shell';
 import type { Dispatcher } from './dispatcher.js';
 import { frames } from './framing.js';
 import { BACKLOG, type Line } from './line.js';
@@ -47,7 +55,7 @@ export class StdioConnection {
       const { body } = await this.dispatcher.serve(parseJson(frame, limits), line);
       if (body) await write(body);
     } catch (error) {
-      await write(rpcError(null, toRpcError(line.gateway.disclose(error))));
+      await write(rpcError(idIn(frame), toRpcError(line.gateway.disclose(error))));
     }
   }
 
@@ -70,6 +78,15 @@ export class StdioConnection {
     }).finally(() => this.pending.delete(working));
     this.pending.set(working, waits);
     return waits;
+  }
+}
+
+/** With no status to go by, a client can match a refusal to its request only by the id. */
+function idIn(frame: Buffer | undefined): RpcId {
+  try {
+    return rpcIdOf(JSON.parse(String(frame)));
+  } catch {
+    return null;
   }
 }
 

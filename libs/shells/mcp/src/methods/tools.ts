@@ -36,8 +36,9 @@ export function toolMethods(service: Service): Methods {
       case 'questions':
         return ended.result;
       case 'task':
+        // The SDK gives every result of this method a `content`, and the two paths must agree.
         return turn.hasTasksExtension
-          ? { resultType: 'task', ...taskHead(service, ended.task) }
+          ? { resultType: 'task', content: [], ...taskHead(service, ended.task) }
           : handleResult(ended.task);
     }
   }
