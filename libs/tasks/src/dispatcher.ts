@@ -56,7 +56,9 @@ async function storeThenRun(services: Services, call: Call, wait: number): Promi
   }
   if (!run.journal.holdsClaim) return settledBy(deadline, services, task);
   await attend(run, wait);
-  return stored(run, task, deadline);
+  const outcome = await stored(run, task, deadline);
+  const uneventful = outcome.type === 'result' && outcome.task?.cursor === task.cursor + 1;
+  return uneventful ? { uneventful, ...outcome } : outcome;
 }
 
 async function runThenAdopt(services: Services, call: Call, wait: number): Promise<Outcome> {
