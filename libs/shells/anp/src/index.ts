@@ -1,7 +1,8 @@
-import { defineShell, rpcRefusal } from 'tercet/shell';
+import { defineShell, problem, rpcRefusal } from 'tercet/shell';
 import { COLLECTION_PATH, collectionEndpoint } from './collection.js';
 import { DESCRIPTION_PATH, descriptionEndpoint } from './description.js';
 import { didRoutes } from './did.js';
+import { DIRECTORY_ROUTES } from './directory.js';
 import { rpcEndpoint } from './rpc.js';
 
 export default defineShell({
@@ -12,7 +13,8 @@ export default defineShell({
       { method: 'GET', path: DESCRIPTION_PATH, public: true, handle: descriptionEndpoint(site) },
       { method: 'GET', path: COLLECTION_PATH, public: true, handle: collectionEndpoint(site) },
       ...didRoutes(site),
+      ...DIRECTORY_ROUTES,
     ],
-    refuse: (error) => rpcRefusal(error),
+    refuse: (error, { path }) => (path === '/anp/rpc' ? rpcRefusal(error) : problem(error)),
   }),
 });

@@ -1,5 +1,11 @@
 import { handleOf, RPC, serveRpc, TercetError, toRpcError } from 'tercet/shell';
-import type { Gateway, Reply, RpcRequest, RpcService, ShellRequest, Site } from 'tercet/shell';
+import type { ErrorCode, Gateway, Reply, RpcRequest, RpcService, ShellRequest, Site } from 'tercet/shell';
+
+/** Here a tool is a method, and whatever else is not found, such as an agent, was named in the parameters. */
+const OWN_CODES: Partial<Record<ErrorCode, number>> = {
+  unknown_tool: RPC.methodNotFound,
+  not_found: RPC.invalidParams,
+};
 
 /** Each tool is a method, its input is the parameters by name, and the result is its value with nothing around it. */
 async function answer({ method, params }: RpcRequest, gateway: Gateway): Promise<string> {
@@ -15,7 +21,7 @@ export function rpcEndpoint({ limits }: Site): (request: ShellRequest) => Promis
   const service: RpcService = {
     limits,
     answer,
-    toError: (error) => toRpcError(error, error.code === 'unknown_tool' ? RPC.methodNotFound : undefined),
+    toError: (error) => toRpcError(error, OWN_CODES[error.code]),
   };
   return (request) => serveRpc(request.json(), request.gateway, service);
 }

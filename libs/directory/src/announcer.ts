@@ -1,0 +1,103 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { isDeepStrictEqual } from 'node:util';
+import { messageOf, type Catalog, type JsonObject, type Log } from '#core';
+import { AgentError, AnpClient, signing, type Fetch, type Signer } from '#remote';
+import type { DirectorySettings } from './settings.js';
+
+export interface AnnouncerParts {
+  readonly name: string;
+  readonly description?: string;
+  readonly publicUrl: string;
+  readonly catalog: Catalog;
+  readonly identity: Signer;
+  readonly fetch: Fetch;
+  readonly log: Log;
+}
+
+const FIRST_RETRY_MS = 250;
+
+/**
+ * Keeps this gateway's advertised tools registered with other directories. Every replica does so under the same DID,
+ * so one that stops leaves the entry to the others, or to run out.
+ */
+export class Announcer {
+  private readonly stopping = new AbortController();
+  private readonly running: Promise<unknown>;
+
+  constructor(
+    private readonly settings: DirectorySettings,
+    private readonly parts: AnnouncerParts,
+  ) {
+    this.running = Promise.all(settings.announce.map((directory) => this.keepAlive(directory)));
+  }
+
+  async close(): Promise<void> {
+    this.stopping.abort();
+    await this.running;
+  }
+
+  private async keepAlive(directory: string): Promise<void> {
+    const { fetch, identity, log } = this.parts;
+    const { signal } = this.stopping;
+    const client = new AnpClient(`${directory}/anp/rpc`, { fetch: signing(fetch, identity) });
+    const interval = (this.settings.announceTtl * 1000) / 3;
+    const isStopping = () => signal.aborted;
+    let listed: JsonObject | undefined;
+    let problem: string | undefined;
+    for (let failures = 0; !isStopping();) {
+      try {
+        const declaration = this.declaration();
+        // A replica that has not registered yet does so, in case it is the first with new tools.
+        if (!isDeepStrictEqual(declaration, listed) || !(await this.renew(client))) {
+          await client.call('register', declaration, { signal });
+          log.info({ directory }, 'Announced.');
+        }
+        [listed, problem, failures] = [declaration, undefined, 0];
+      } catch (error) {
+        const why = messageOf(error);
+        if (why !== problem && !isStopping())
+          log.warn({ directory }, `The gateway could not announce itself. ${why}`);
+        problem = why;
+        failures++;
+      }
+      const pause = failures > 0 ? Math.min(interval, FIRST_RETRY_MS * 2 ** failures) : interval;
+      await sleep(pause, undefined, { signal }).catch(() => undefined);
+    }
+  }
+
+  /** False if the directory no longer has the entry. */
+  private async renew(client: AnpClient): Promise<boolean> {
+    try {
+      await client.call('heartbeat', { agentId: this.agentId }, { signal: this.stopping.signal });
+      return true;
+    } catch (error) {
+      if (error instanceof AgentError && error.reason === 'not_found') return false;
+      throw error;
+    }
+  }
+
+  private get agentId(): string {
+    return this.settings.announceAs ?? this.parts.identity.did;
+  }
+
+  private declaration(): JsonObject {
+    const { name, description, publicUrl, catalog } = this.parts;
+    const { exposable } = catalog;
+    const tools = catalog.whitelist.advertised('anp').tools.filter((tool) => exposable.has(tool.name));
+    if (tools.length === 0) throw new Error('No rule in expose has "advertise: true" for a tool on anp.');
+    return {
+      ...{ agentId: this.agentId, name, description, endpoint: `${publicUrl}/anp/rpc` },
+      ttl: this.settings.announceTtl,
+      capabilities: tools.map((tool) => ({
+        action: tool.name,
+        description: tool.description,
+        input: tool.inputSchema,
+        // Without a keyword to go by, a schema such as `{}` would be read as the shorthand.
+        output: tool.outputSchema && {
+          $schema: 'https://json-schema.org/draft/2020-12/schema',
+          ...tool.outputSchema,
+        },
+      })),
+    };
+  }
+}

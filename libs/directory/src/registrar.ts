@@ -1,0 +1,139 @@
+import { invalidInput, isAmong, isAnonymous, quote, TercetError } from '#core';
+import type { Caller, Issue, JsonObject } from '#core';
+import type { Outbound } from '#outbound';
+import type { Fetch } from '#remote';
+import type { Capability, Profile } from './agent.js';
+import { crawl } from './crawl.js';
+import type { Registration } from './operations.js';
+import type { Draft } from './registry.js';
+import { promptly, readSchema } from './schemas.js';
+import type { DirectorySettings } from './settings.js';
+
+export interface RegistrarParts {
+  readonly outbound: Pick<Outbound, 'check' | 'fetch'>;
+  /** Guarded, and signed as the gateway. */
+  readonly signed: Fetch;
+}
+
+const DEFAULT_TTL = 300;
+const MOST_ENDPOINTS = 8;
+const MOST_ISSUES = 20;
+
+/** Turns a registration into an entry that is fit to store, or says which of its fields is wrong. */
+export class Registrar {
+  constructor(
+    private readonly settings: DirectorySettings,
+    private readonly parts: RegistrarParts,
+  ) {}
+
+  /** @throws TercetError `invalid_input` or `too_large` */
+  async draftOf(given: Registration, registrant: Caller): Promise<Draft> {
+    // Reachable through another tool's `uses`, which the whitelist does not check.
+    if (isAnonymous(registrant))
+      throw new TercetError('unauthenticated', 'Send credentials to register an agent.');
+    const { url, capabilities, ttl = Math.min(DEFAULT_TTL, this.settings.maxTtl) } = given;
+    const isCrawled = url !== undefined && capabilities === undefined;
+    const { did, ...profile } = isCrawled ? await crawl(url, this.fetchFor(registrant)) : declared(given);
+    const agentId = given.agentId ?? (did === registrant.id ? did : idFrom(url ?? ''));
+    this.checkSize(profile);
+
+    const issues: Issue[] = [];
+    const within = isCrawled ? 'url: ' : '';
+    if (/^did:(?:wba|web):/i.test(agentId) && agentId !== registrant.id) {
+      issues.push({
+        path: 'agentId',
+        message: 'a DID may be the id only of an agent that this DID registers',
+      });
+    }
+    if (ttl > this.settings.maxTtl) {
+      issues.push({
+        path: 'ttl',
+        message: `expected at most ${this.settings.maxTtl} seconds (directory.maxTtl)`,
+      });
+    }
+    issues.push(...(await this.endpointIssues(profile, `${within}endpoint`)));
+    const read = promptly(() => readCapabilities(profile.capabilities, `${within}capabilities`, issues));
+    if (!read) issues.push({ path: `${within}capabilities`, message: 'the schemas take too long to read' });
+    if (!read || issues.length > 0) throw invalidInput('declaration', issues.slice(0, MOST_ISSUES));
+    return { ...profile, name: given.name ?? profile.name, capabilities: read, agentId, registrant, ttl };
+  }
+
+  /**
+   * Some agents show their interface only to those who sign. The gateway's signature is lent only then, and only to
+   * a registrant who is already trusted to have it sent where they choose.
+   */
+  private fetchFor(registrant: Caller): Fetch {
+    const { outbound, signed } = this.parts;
+    if (!this.settings.invoke.some(({ registeredBy }) => isAmong(registrant, registeredBy)))
+      return outbound.fetch;
+    return async (url, options) => {
+      const response = await outbound.fetch(url, options);
+      if (response.status !== 401) return response;
+      await response.body?.cancel();
+      return signed(url, options);
+    };
+  }
+
+  private checkSize(profile: Profile): void {
+    const { entrySize } = this.settings;
+    if (Buffer.byteLength(JSON.stringify(profile)) <= entrySize) return;
+    throw new TercetError(
+      'too_large',
+      `The entry is past the limit of ${entrySize} bytes (directory.entrySize).`,
+    );
+  }
+
+  private async endpointIssues({ endpoint, capabilities }: Profile, path: string): Promise<Issue[]> {
+    const endpoints = new Set([endpoint, ...capabilities.flatMap((capability) => capability.endpoint ?? [])]);
+    if (endpoints.size > MOST_ENDPOINTS)
+      return [{ path, message: `expected at most ${MOST_ENDPOINTS} servers` }];
+    try {
+      await Promise.all([...endpoints].map((url) => this.parts.outbound.check(url)));
+      return [];
+    } catch (error) {
+      if (!(error instanceof TercetError)) throw error;
+      return [{ path, message: error.message.replace(/\.$/, '') }];
+    }
+  }
+}
+
+function declared(given: Registration): Profile & { did?: undefined } {
+  const { agentId, name = agentId, description, endpoint, protocol, capabilities } = given;
+  if (agentId && name && endpoint && capabilities)
+    return { name, description, endpoint, protocol, capabilities };
+  const missing = Object.entries({ agentId, endpoint, capabilities }).filter(
+    ([, value]) => value === undefined,
+  );
+  const message = 'is required, unless only "url" is given';
+  throw invalidInput(
+    'declaration',
+    missing.map(([path]) => ({ path, message })),
+  );
+}
+
+function readCapabilities(capabilities: readonly Capability[], path: string, issues: Issue[]): Capability[] {
+  const seen = new Set<string>();
+  const read = capabilities.map((capability, index) => {
+    const { action, input, output } = capability;
+    const at = `${path}[${index}]`;
+    if (seen.has(action))
+      issues.push({ path: `${at}.action`, message: `${quote(action)} is declared twice` });
+    seen.add(action);
+    return {
+      ...capability,
+      input: readSchema(input as JsonObject, 'input', `${at}.input`, issues),
+      output: output && readSchema(output as JsonObject, 'output', `${at}.output`, issues),
+    };
+  });
+  return read.sort((a, b) => (a.action < b.action ? -1 : 1));
+}
+
+/** An id that needs no escaping in a path. */
+function idFrom(url: string): string {
+  const { host, pathname } = new URL(url);
+  const words = `${host}${pathname}`.replace(/(?:\/\.well-known|\/anp)?\/(?:agent|agent-card|ad)\.json$/, '');
+  return words
+    .replace(/[^\w.]+/g, '-')
+    .replace(/^[^A-Za-z\d]+|-$/g, '')
+    .slice(0, 256);
+}

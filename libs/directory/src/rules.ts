@@ -1,0 +1,31 @@
+import { isAmong, namesMatching, principalsOf, type Caller } from '#core';
+import type { Agent } from './agent.js';
+import type { DirectorySettings } from './settings.js';
+
+type InvokeRule = DirectorySettings['invoke'][number];
+
+function covers({ actions }: InvokeRule, action: string): boolean {
+  const only = new Map([[action, true]]);
+  return actions.some((pattern) => namesMatching(pattern, only).length > 0);
+}
+
+/** The registrants to whose agents this caller's input for this action may go. */
+export function trustedFor({ invoke }: DirectorySettings, caller: Caller, action: string): string[] {
+  const rules = invoke.filter((rule) => isAmong(caller, rule.to) && covers(rule, action));
+  return [...new Set(rules.flatMap(({ registeredBy }) => registeredBy))];
+}
+
+/** Each of an agent's actions that a rule would forward, with the name under which that rule trusts its registrant. */
+export function trustIn(
+  { invoke }: DirectorySettings,
+  agent: Agent,
+): { action: string; registrant: string }[] {
+  const names = principalsOf(agent.registrant);
+  return invoke.flatMap((rule) =>
+    rule.registeredBy
+      .filter((registrant) => names.includes(registrant))
+      .flatMap((registrant) =>
+        agent.capabilities.flatMap(({ action }) => (covers(rule, action) ? { action, registrant } : [])),
+      ),
+  );
+}

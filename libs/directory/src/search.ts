@@ -1,0 +1,92 @@
+import { endOf, offerOf, positionOf, type Agent, type Offer } from './agent.js';
+import { INDEX, type Registry } from './registry.js';
+import { agentWords, capabilityWords, termsOf } from './words.js';
+
+export interface Query {
+  readonly action?: string;
+  /** Words that must all be in the names or descriptions of the agent and the action. */
+  readonly q?: string;
+  readonly agentId?: string;
+  /** The position that the page starts after. */
+  readonly after?: string;
+  readonly limit: number;
+}
+
+/** Offers in order. Unless that was all, `horizon` is the position up to which there are no others. */
+export interface Page {
+  readonly offers: readonly Offer[];
+  readonly horizon?: string;
+}
+
+/** Words that are each common but seldom together could otherwise have one request read the whole directory. */
+const MOST_EXAMINED = 2000;
+
+/** Searches this directory's own entries, through the narrowest index that the query allows. */
+export async function search(registry: Registry, query: Query): Promise<Page> {
+  const { action, after = '', limit } = query;
+  const terms = termsOf(query.q);
+  const offers: Offer[] = [];
+  if (query.q?.trim() && terms.length === 0) return { offers };
+
+  let examined = 0;
+  for await (const agents of candidates(registry, query, terms)) {
+    for (const agent of agents) {
+      const own = terms.length > 0 ? agentWords(agent) : [];
+      const wanted = terms.filter((term) => !own.includes(term));
+      for (const capability of agent.capabilities) {
+        if (action !== undefined && capability.action !== action) continue;
+        if (positionOf({ agentId: agent.agentId, action: capability.action }) <= after) continue;
+        examined++;
+        const words = wanted.length > 0 ? capabilityWords(capability) : [];
+        if (!wanted.every((term) => words.includes(term))) continue;
+        const last = offers[limit - 1];
+        if (last) return { offers, horizon: positionOf(last) };
+        offers.push(offerOf(agent, capability));
+      }
+      if (++examined >= MOST_EXAMINED) return { offers, horizon: endOf(agent.agentId) };
+    }
+  }
+  return { offers };
+}
+
+async function* candidates(registry: Registry, query: Query, terms: string[]): AsyncGenerator<Agent[]> {
+  const { action, agentId, limit } = query;
+  if (agentId !== undefined) {
+    const agent = await registry.get(agentId);
+    yield agent ? [agent] : [];
+    return;
+  }
+  const indexes = [...(action === undefined ? [] : [INDEX.action(action)]), ...terms.map(INDEX.word)];
+  const sizes = indexes.length > 1 ? await Promise.all(indexes.map((index) => registry.count(index))) : [0];
+  const index = indexes[sizes.indexOf(Math.min(...sizes))] ?? INDEX.all;
+  // Two more than a page: the agent at the cursor, and one to show that there is a next page.
+  const batch = limit + 2;
+  for (let above = query.after; ;) {
+    const agents = await registry.list(index, batch, above);
+    yield agents;
+    const last = agents[batch - 1];
+    if (!last) return;
+    above = endOf(last.agentId);
+  }
+}
+
+/** One page from the pages of several directories. Where two have the same offer, the earlier one's stands. */
+export function merge(pages: readonly Page[], limit: number): Page {
+  const [horizon] = pages.flatMap((page) => page.horizon ?? []).sort();
+  const byPosition = new Map(
+    pages.toReversed().flatMap(({ offers }) => offers.map((one) => [positionOf(one), one])),
+  );
+  const known = [...byPosition]
+    .filter(([position]) => horizon === undefined || position <= horizon)
+    .sort(([a], [b]) => (a < b ? -1 : 1));
+  return {
+    offers: known.slice(0, limit).map(([, offer]) => offer),
+    horizon: known.length > limit ? known[limit - 1]?.[0] : horizon,
+  };
+}
+
+export const cursorOf = (position: string | undefined) =>
+  position && Buffer.from(position).toString('base64url');
+
+export const positionIn = (cursor: string | undefined) =>
+  cursor && Buffer.from(cursor, 'base64url').toString();

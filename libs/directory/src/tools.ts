@@ -1,0 +1,90 @@
+import { defineTool, toEntry, ToolDefinition, type Entry, type Rule } from '#core';
+import { abandon } from '#remote';
+import type { Agent } from './agent.js';
+import type { Directory } from './directory.js';
+import { discovery, findings, invocation, invoked, lease, naming, registration } from './operations.js';
+import type { DirectorySettings } from './settings.js';
+
+/** How the ANP shell tells these from a user's own tools, which may have their names where there is no directory. */
+const TRAITS = { directory: true };
+
+/** The directory's operations as ordinary tools, so that the invoker's limits, metrics, audit and tasks all apply. */
+export function directoryTools(directory: () => Directory): Entry[] {
+  const definitions = [
+    defineTool(
+      {
+        name: 'register',
+        description:
+          'List an agent in this directory, or replace your entry for it: declare it, or give only a url.',
+        effect: 'idempotent',
+        input: registration,
+        output: lease,
+      },
+      async (given, { caller }) => leaseOf(await directory().register(given, caller)),
+    ),
+    defineTool(
+      {
+        name: 'heartbeat',
+        description: 'Renew the lease of an agent that you registered.',
+        effect: 'idempotent',
+        input: naming,
+        output: lease,
+      },
+      async ({ agentId }, { caller }) => leaseOf(await directory().registry.renew(agentId, caller)),
+    ),
+    defineTool(
+      {
+        name: 'deregister',
+        description: 'Remove an agent that you registered.',
+        effect: 'idempotent',
+        input: naming,
+        output: naming,
+      },
+      ({ agentId }, { caller }) =>
+        directory()
+          .registry.remove(agentId, caller)
+          .then(() => ({ agentId })),
+    ),
+    defineTool(
+      {
+        name: 'discover',
+        description:
+          'Find agents by an action that they offer, or by words. Each result is one action of one agent.',
+        effect: 'read',
+        input: discovery,
+        output: findings,
+      },
+      (given) => directory().discover(given),
+    ),
+    defineTool(
+      {
+        name: 'invoke',
+        description: 'Have this gateway call an action of a registered agent, and give back its result.',
+        resumable: true,
+        input: invocation,
+        output: invoked,
+        onAbandon: (steps) => abandon(steps, directory().carrier),
+      },
+      (given, ctx) => directory().invoke(given, ctx),
+    ),
+  ];
+  return definitions.map(({ options, handler }) =>
+    toEntry(new ToolDefinition(options, handler, 'tool', TRAITS)),
+  );
+}
+
+/** The whitelist for those tools. With no settings there are no rules, and so the directory is closed. */
+export function directoryRules({ registrants, readers, invoke, rateLimit }: DirectorySettings): Rule[] {
+  const rules = [
+    { tools: ['register', 'heartbeat', 'deregister'], to: registrants, rateLimit },
+    { tools: ['discover'], to: readers, rateLimit },
+    ...invoke.map((rule) => ({ tools: ['invoke'], to: rule.to, rateLimit: rule.rateLimit })),
+  ];
+  return rules
+    .filter(({ to }) => to.length > 0)
+    .map((rule) => ({ ...rule, via: ['anp'], advertise: rule.to.includes('anyone') }));
+}
+
+function leaseOf({ agentId, ttl, expiresAt, capabilities }: Agent) {
+  return { agentId, ttl, expiresAt, actions: capabilities.map(({ action }) => action) };
+}

@@ -1,0 +1,33 @@
+import { jest } from '@jest/globals';
+import { ToolError } from '#core';
+import { OutboundError } from '#outbound';
+import { Breaker } from './breaker.js';
+
+const unreachable = () => Promise.reject(new OutboundError('unreachable', 'Down.', false));
+const NOT_CALLED = {
+  code: 'tool_unavailable',
+  mayHaveRun: false,
+  message: expect.stringContaining('not called'),
+};
+
+beforeEach(() => void jest.useFakeTimers());
+afterEach(() => void jest.useRealTimers());
+
+test('an error that the other side answered with does not count', async () => {
+  const breaker = new Breaker({ faults: 1 });
+  await expect(breaker.run(() => Promise.reject(new ToolError('No.')))).rejects.toThrow('No.');
+  expect(breaker.isClosed).toBe(true);
+});
+
+test('once open it refuses at once, also during its one trial, and closes when that succeeds', async () => {
+  const breaker = new Breaker({ faults: 2, pause: 1000 });
+  for (let n = 0; n < 2; n++) await expect(breaker.run(unreachable)).rejects.toThrow('Down.');
+  await expect(breaker.run(async () => 'up')).rejects.toMatchObject(NOT_CALLED);
+
+  jest.advanceTimersByTime(1000);
+  let succeed;
+  const trial = breaker.run(() => new Promise((resolve) => (succeed = resolve)));
+  await expect(breaker.run(async () => 'up')).rejects.toMatchObject(NOT_CALLED);
+  succeed('back');
+  expect([await trial, await breaker.run(async () => 'up')]).toEqual(['back', 'up']);
+});

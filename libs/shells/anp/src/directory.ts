@@ -1,0 +1,51 @@
+import { handleOf, isObject, json, TercetError } from 'tercet/shell';
+import type { JsonObject, Method, Reply, Route, ShellRequest } from 'tercet/shell';
+
+/** Only `invoke` is worth a handle. The others answer on the connection that asked. */
+const PATIENT_MS = 60_000;
+
+/** Each route is one of the directory's tools, with its input taken from the path, the query or the body. */
+export const DIRECTORY_ROUTES: readonly Route[] = [
+  route('POST', '/anp/register', 'register', bodyOf),
+  route('POST', '/anp/heartbeat/:agentId', 'heartbeat', ({ params }) => ({ ...params })),
+  route('DELETE', '/anp/agents/:agentId', 'deregister', ({ params }) => ({ ...params })),
+  route('GET', '/anp/discover', 'discover', queryOf),
+  route('POST', '/anp/invoke', 'invoke', bodyOf),
+  route('POST', '/anp/invoke/:agentId', 'invoke', (request) => ({ ...bodyOf(request), ...request.params })),
+];
+
+function route(
+  method: Method,
+  path: string,
+  tool: string,
+  inputOf: (request: ShellRequest) => JsonObject,
+): Route {
+  async function handle(request: ShellRequest): Promise<Reply> {
+    const { gateway } = request;
+    if (!('directory' in (gateway.view.find(tool)?.traits ?? {}))) {
+      const fix = 'Its operator decides that in the "directory" settings.';
+      throw new TercetError('not_found', `This gateway has no directory in which you may ${tool}. ${fix}`);
+    }
+    const wait = tool === 'invoke' ? undefined : PATIENT_MS;
+    const outcome = await gateway.call({ tool, input: inputOf(request), wait });
+    if (outcome.type === 'failure') throw new TercetError(outcome.error.code, outcome.error.message);
+    return outcome.type === 'task'
+      ? json(handleOf(outcome.task), { status: 202 })
+      : { body: outcome.result.plainJson };
+  }
+
+  return { method, path, handle };
+}
+
+function bodyOf(request: ShellRequest): JsonObject {
+  const body = request.json();
+  if (isObject(body)) return body;
+  throw new TercetError('invalid_input', 'The body must be a JSON object.');
+}
+
+function queryOf({ query }: ShellRequest): JsonObject {
+  const isNumber = (name: string, text: string) =>
+    (name === 'limit' || name === 'hops') && /^\d+$/.test(text);
+  const given = [...query].filter(([, text]) => text !== '');
+  return Object.fromEntries(given.map(([name, text]) => [name, isNumber(name, text) ? Number(text) : text]));
+}
