@@ -22,9 +22,9 @@ export function toolMethods(service: Service): Methods {
   const isSearched = (view: View) =>
     search !== false && view.tools.length > (search === true ? 0 : search.above);
 
-  async function call(given: Params, turn: Turn): Promise<Result> {
+  async function call(given: Params, view: View, turn: Turn): Promise<Result> {
     const { name, arguments: input } = given;
-    const tool = turn.gateway.view.find(name);
+    const tool = view.find(name);
     if (tool?.slow === 'required' && !turn.hasTasksExtension) throw needsTasksExtension(`The tool "${name}"`);
 
     const ended = await new Conversation(service, turn, { tool: name, input }).conclude(given);
@@ -63,11 +63,12 @@ export function toolMethods(service: Service): Methods {
       if (isStandIn)
         return await call(
           { ...given, arguments: undefined, ...checked(callInput, input, 'input for "tool_call"') },
+          view,
           turn,
         );
       const tool = turn.modern && view.find(name);
       if (tool && turn.line.headers) checkParamHeaders(tool, input, turn.line.headers);
-      return await call(given, turn);
+      return await call(given, view, turn);
     } catch (error) {
       // A model sees a result, and may never see an error. Through `tool_call` the name is its argument too.
       const isForModel =
