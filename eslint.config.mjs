@@ -18,11 +18,12 @@ const MAY_IMPORT = {
   shell: ['core', 'tasks', 'outbound', 'access'],
   upstreams: ['core', 'outbound', 'remote'],
   directory: ['core', 'outbound', 'remote'],
+  clients: ['core'],
   protocol: ['shell'],
   host: [...BELOW_HOST, 'upstreams', 'directory', 'protocol'],
   tercet: ['core', 'host'],
-  testing: ['core', 'shell', 'host'],
-  app: [...BELOW_HOST, 'host'],
+  testing: ['core', 'shell', 'clients', 'host'],
+  app: [...BELOW_HOST, 'clients', 'host'],
   user: ['tercet', 'shell', 'testing'],
 };
 

@@ -32,6 +32,11 @@ export class Authenticator {
     this.current = next;
   }
 
+  /** Accepts one more kind of credential, ahead of the others, until the next `configure`. Tests use it to be anyone. */
+  admit(scheme: Scheme): void {
+    this.current.schemes.unshift(scheme);
+  }
+
   /** Anonymous only if no credentials were sent. It returns a promise only where a scheme does. */
   identify(request: FastifyRequest, reply: FastifyReply): Caller | Promise<Caller> {
     return firstToKnow(this.current.schemes, request, reply);

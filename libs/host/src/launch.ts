@@ -6,7 +6,7 @@ import type { Configuration } from './config/configuration.js';
 import { nestLogger } from './nest/logger.js';
 import { tercetModule } from './nest/tercet.module.js';
 import { TercetService } from './nest/tercet.service.js';
-import { checkParts, loadShells } from './parts.js';
+import { loadShells } from './parts.js';
 import type { Runtime } from './runtime.js';
 
 export interface LaunchOptions {
@@ -30,10 +30,10 @@ export async function launch({
   logTo = 'stdout',
   ...options
 }: LaunchOptions): Promise<Launched> {
-  const parts = checkParts(options.parts);
+  const { parts } = options;
   const log = await openLog(configuration.settings.log, logTo);
   // Once a user's file is loaded every import passes through the TypeScript hook's thread, so ours go first.
-  await Promise.all([loadShells(parts), stdio || import('./http/listeners.js')]);
+  await Promise.all([loadShells(configuration, parts), stdio || import('./http/listeners.js')]);
 
   const root = await tercetModule({ configuration, parts, log, stdio }, options.modules);
   const app = await NestFactory.createApplicationContext(root, {

@@ -4,7 +4,7 @@ import { Audit, fileOutput, Metrics, openTracer, type Output, type Reading } fro
 import type { Configuration } from './config/configuration.js';
 import type { Core, CoreOptions } from './core.js';
 import type { Streams } from './http/streams.js';
-import { PARTS } from './parts.js';
+import { checkParts } from './parts.js';
 import type { Teardown } from './teardown.js';
 
 export interface Telemetry {
@@ -94,8 +94,8 @@ async function ofTasks({ engine }: Core): Promise<Reading[]> {
   ];
 }
 
-async function ofProcesses({ engine }: Core): Promise<Reading[]> {
-  const value = Object.fromEntries(PARTS.map((part) => [part, 0]));
+async function ofProcesses({ configuration, engine }: Core): Promise<Reading[]> {
+  const value = Object.fromEntries(checkParts(configuration).map((part) => [part, 0]));
   for (const part of (await engine.members()).flatMap(({ parts }) => parts))
     value[part] = (value[part] ?? 0) + 1;
   return [

@@ -70,7 +70,7 @@ export class Runtime {
   private async serve(parts: readonly string[]): Promise<void> {
     const { core, teardown, sockets, streams } = this;
     teardown.add(() => core.engine.stop());
-    for (const shell of await loadShells(parts))
+    for (const shell of await loadShells(core.configuration, parts))
       this.shells.set(shell.name, await openShell(core, shell, teardown));
     await core.engine.start();
     if (!sockets) return;

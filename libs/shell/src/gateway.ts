@@ -57,6 +57,15 @@ export class Gateway {
     return this.#backend.engine.invoker.invoke(this.#origin, request);
   }
 
+  /** The gateway for one of several calls in a request. They share its `Idempotency-Key`, so each adds its place. */
+  inBatch(index: number): Gateway {
+    const key = this.#headers['idempotency-key'];
+    if (!key) return this;
+    // No header holds a line break, so no single call's key can be the same.
+    const headers = { ...this.#headers, 'idempotency-key': `${String(key)}\n${index}` };
+    return new Gateway(this.#backend, this.#origin, headers);
+  }
+
   /** @throws TercetError `unknown_task` */
   async followersOf(taskId: string): Promise<TaskFollowers> {
     await this.tasks.get(taskId);

@@ -1,4 +1,4 @@
-import type { IncomingHttpHeaders } from 'node:http';
+import { STATUS_CODES, type IncomingHttpHeaders } from 'node:http';
 import type { ErrorCode, Json, TercetError } from '#core';
 import type { Gateway } from './gateway.js';
 
@@ -92,7 +92,8 @@ export function statusFor({ code, retryAfterMs }: TercetError): Pick<Reply, 'sta
 export function problem(error: TercetError): Reply {
   const { status, headers } = statusFor(error);
   const { code, message: detail, issues } = error;
-  const details = { title: code.replaceAll('_', ' '), status, code, detail, issues };
+  // With no `type`, the title is the status phrase: https://www.rfc-editor.org/rfc/rfc9457#section-4.2.1
+  const details = { title: STATUS_CODES[HTTP_STATUS[code]], status, code, detail, issues };
   return json(details, { status, headers: { ...headers, 'content-type': 'application/problem+json' } });
 }
 

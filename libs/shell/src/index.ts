@@ -1,10 +1,14 @@
 export { Document, perView } from './documents.js';
 export { Gateway, type Backend, type TaskFollowers } from './gateway.js';
 export * from './http.js';
+export { bodyOf, checked, paging, queryOf } from './input.js';
 export * from './json-rpc.js';
 export { checkDepth, parseJson } from './parse-json.js';
+export { CONTENT_SCHEMA, plainAnswer } from './plain.js';
+export { describeSecurity, type SecurityScheme } from './security.js';
 export { defineShell, type OpenShell, type Shell } from './shell.js';
 export { shellSecrets, shellStore, type ShellStore, type Site } from './site.js';
+export { streamTask } from './task-events.js';
 
 export {
   didYouMean,
@@ -17,7 +21,7 @@ export {
   isObject,
   isSettled,
 } from '#core';
-export { nestSchema, quote, TASK_STATES, TercetError } from '#core';
+export { dereference, hasReferences, mapChildren, nestSchema, quote, TASK_STATES, TercetError } from '#core';
 export type {
   Caller,
   CallRequest,

@@ -128,7 +128,9 @@ export function needsStatus({ code }: Failure): boolean {
 export async function serveRpc(body: Json, gateway: Gateway, service: RpcService): Promise<Reply> {
   if (!Array.isArray(body)) return answerOne(body, gateway, service);
   checkBatch(body, service.limits);
-  const replies = await Promise.all(body.map((message) => answerOne(message, gateway, service)));
+  const replies = await Promise.all(
+    body.map((message, index) => answerOne(message, gateway.inBatch(index), service)),
+  );
   const bodies = replies.flatMap(({ body: answer }) => (typeof answer === 'string' ? answer : []));
   return bodies.length > 0 ? { body: `[${bodies.join()}]` } : { status: 204 };
 }

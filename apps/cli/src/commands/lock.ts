@@ -32,8 +32,12 @@ async function run(options: Options): Promise<Report> {
   const { compareLive, compareLocks, lockOf, lockPath, readLock, writeLock } = await import('#host');
   const file = relative('.', lockPath(dirname(options.config)));
   const locked = readLock(file);
+  const currentLock = async () => {
+    const { catalog, configuration } = await inspect(options);
+    return lockOf(catalog, configuration.shellNames);
+  };
   if (!options.check) {
-    const lock = lockOf((await inspect(options)).catalog);
+    const lock = await currentLock();
     writeLock(file, lock);
     return {
       file,
@@ -48,7 +52,7 @@ async function run(options: Options): Promise<Report> {
     const verdict = changes.length > 0 ? 'differs from' : 'agrees with';
     return { file, cards, changes, summary: `${file} ${verdict} ${cards.join(' and ')}.` };
   }
-  const changes = compareLocks(locked, lockOf((await inspect(options)).catalog));
+  const changes = compareLocks(locked, await currentLock());
   const verdict =
     changes.length > 0 ? 'is out of date. If these changes are meant, run "tercet lock"' : 'is up to date';
   return { file, changes, summary: `${file} ${verdict}.` };

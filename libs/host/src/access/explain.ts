@@ -1,7 +1,6 @@
 import { didYouMean, principalsOf, quote, reaches, SetupError } from '#core';
 import type { Approvals, Caller, Catalog, Entry, Rule } from '#core';
 import type { Configuration } from '../config/configuration.js';
-import { SHELL_NAMES } from '../parts.js';
 
 export interface Verdict {
   readonly shell: string;
@@ -51,12 +50,12 @@ export function explain(
     return {
       at: index < 0 ? 'a built-in rule' : configuration.source.locate(['expose', index]),
       to: rule.to,
-      via: SHELL_NAMES.filter((shell) => reaches(rule, shell)),
+      via: configuration.shellNames.filter((shell) => reaches(rule, shell)),
       matches: rule.to.filter((name) => names.includes(name)),
     };
   };
   const rules = whitelist.rulesOn(tool).map(accountOf);
-  const shells = SHELL_NAMES.map((shell): Verdict => {
+  const shells = configuration.shellNames.map((shell): Verdict => {
     const allowed = whitelist.allows(caller, shell, entry);
     const advertised = whitelist.advertised(shell).find(tool) !== undefined;
     return {

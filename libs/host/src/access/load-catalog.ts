@@ -6,6 +6,7 @@ import { taskTools } from '#tasks';
 import type { Configuration } from '../config/configuration.js';
 import { crossCheck } from '../config/cross-check.js';
 import type { ToolSources } from '../core.js';
+import { importShells } from '../modules/shells.js';
 import { discoverTools } from '../nest/discover.js';
 import { contributionOf, importModules } from '../nest/user-modules.js';
 
@@ -36,6 +37,7 @@ export function explainWiring(cause: unknown): never {
  */
 export async function loadCatalog(configuration: Configuration): Promise<Catalog> {
   const { FastifyAdapter } = await import('@nestjs/platform-fastify');
+  await importShells(configuration);
   const root = { module: InspectedModule, ...contributionOf(await importModules(configuration)) };
   // Unlike an application context, an HTTP application is not initialized until it is told to be.
   const app = await NestFactory.create(root, new FastifyAdapter(), {

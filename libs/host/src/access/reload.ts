@@ -36,6 +36,7 @@ export class Policy {
     const { configuration, catalog, authenticator, log } = this.parts;
     try {
       const next = read();
+      next.addShells(configuration.addedShells);
       crossCheck(next, catalog);
       // First, since whoever hears that the catalog has changed may describe the credentials anew.
       authenticator.configure(next.settings.auth);

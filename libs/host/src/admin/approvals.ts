@@ -1,9 +1,8 @@
 import { z } from 'zod';
-import { json, problem } from 'tercet/shell';
+import { bodyOf, json, paging, problem, queryOf } from 'tercet/shell';
 import type { Engine } from '#tasks';
 import type { Exchange } from '../http/exchange.js';
 import type { Mount } from '../http/mount.js';
-import { bodyOf, paging, queryOf } from './input.js';
 
 const decision = z.strictObject({
   decision: z.enum(['approve', 'reject']),

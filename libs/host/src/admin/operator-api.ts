@@ -1,10 +1,9 @@
 import { z } from 'zod';
-import { json, problem, sseEvent, type Method, type Reply } from 'tercet/shell';
-import { isAmong, TASK_STATES, TercetError, ToolResult, type TaskEvent } from '#core';
+import { bodyOf, json, paging, problem, queryOf, streamTask, type Method, type Reply } from 'tercet/shell';
+import { isAmong, TASK_STATES, TercetError, ToolResult } from '#core';
 import type { Engine, LogEntry, Operator, TaskRecord } from '#tasks';
 import type { Exchange } from '../http/exchange.js';
 import type { HostRoute, Mount } from '../http/mount.js';
-import { bodyOf, paging, queryOf } from './input.js';
 
 const listing = z.strictObject({
   state: z
@@ -61,11 +60,9 @@ export function operatorApi(engine: Engine, operators: () => readonly string[]):
         const { task, log } = await operator.show(id);
         return json({ ...present(task), log: log.map(presentEntry) });
       }),
-      route('GET', '/api/tasks/:id/events', async (operator, id, request) => {
-        await operator.get(id);
-        const after = Math.max(0, Math.trunc(Number(request.headers['last-event-id'])) || 0);
-        return { stream: frames(operator.watch(id, after, request.signal)) };
-      }),
+      route('GET', '/api/tasks/:id/events', async (operator, id, request) =>
+        streamTask(request, await operator.get(id), operator),
+      ),
       route('POST', '/api/tasks/:id/cancel', async (operator, id) =>
         json(present(await operator.cancel(id))),
       ),
@@ -107,11 +104,4 @@ function presentEntry(entry: LogEntry): object {
 
 function plain({ json: encoded, parts }: Partial<Pick<ToolResult, 'json' | 'parts'>>): unknown {
   return JSON.parse(new ToolResult(encoded, parts).plainJson);
-}
-
-async function* frames(events: AsyncIterable<TaskEvent>): AsyncGenerator<string> {
-  for await (const { cursor, at, ...event } of events) {
-    const result = event.type === 'state' && event.result ? plain(event.result) : undefined;
-    yield sseEvent(JSON.stringify({ ...event, at: time(at), result }), { event: event.type, id: cursor });
-  }
 }

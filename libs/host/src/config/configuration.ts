@@ -1,8 +1,9 @@
 import { resolve } from 'node:path';
 import type { StandardSchemaV1 } from '@standard-schema/spec';
 import { z } from 'zod';
+import type { Shell } from 'tercet/shell';
 import { didYouMean, isObject, quote, SetupError } from '#core';
-import { SHELL_NAMES } from '../parts.js';
+import { BUILT_IN_SHELLS } from '../parts.js';
 import { settingsSchema, type Settings } from './settings.js';
 import type { Path, Source } from './source.js';
 
@@ -15,20 +16,43 @@ export interface Problem {
 export class Configuration {
   readonly settings: Settings;
   private readonly sections: ReadonlyMap<string, unknown>;
+  private added: readonly Shell[] = [];
 
   /** @throws SetupError with a line for each problem. */
   constructor(readonly source: Source) {
     if (!isObject(source.data))
       throw this.error([{ path: [], message: 'expected settings, as "key: value" lines.' }]);
     const entries = Object.entries(source.data);
+    // Which sections belong to a user's shells is known only once their files are loaded.
+    const { shells } = source.data;
+    const mayBeShell = (key: string) =>
+      BUILT_IN_SHELLS.includes(key) || (Array.isArray(shells) && shells.length > 0);
     this.sections = new Map(
-      entries.filter(([key]) => SHELL_NAMES.includes(key) && !(key in settingsSchema.shape)),
+      entries.filter(([key]) => mayBeShell(key) && !Object.hasOwn(settingsSchema.shape, key)),
     );
     const rest = Object.fromEntries(entries.filter(([key]) => !this.sections.has(key)));
     const parsed = settingsSchema.safeParse(rest, { error: wordMissing });
     if (!parsed.success)
       throw this.error(parsed.error.issues.flatMap((issue) => problemsOf(issue, settingsSchema)));
     this.settings = parsed.data;
+  }
+
+  /** Those under `shells`, once `importShells` has loaded them. */
+  get addedShells(): readonly Shell[] {
+    return this.added;
+  }
+
+  get shellNames(): string[] {
+    return [...BUILT_IN_SHELLS, ...this.added.map(({ name }) => name)];
+  }
+
+  /** @throws SetupError for a section that turns out to be no shell's. */
+  addShells(shells: readonly Shell[]): void {
+    this.added = shells;
+    const { shellNames } = this;
+    const strays = [...this.sections.keys()].filter((key) => !shellNames.includes(key));
+    if (strays.length > 0)
+      throw this.error(unknownKeys(strays, [], [...Object.keys(settingsSchema.shape), ...shellNames]));
   }
 
   /** A shell's own section, as its schema reads it. */
@@ -64,8 +88,14 @@ function problemsOf(issue: StandardSchemaV1.Issue, schema: StandardSchemaV1, bas
   if (!('keys' in issue) || !(schema instanceof z.ZodType)) {
     return [{ path, message: `${name}: ${issue.message.replace(/^Invalid (?:input|option): |\.$/g, '')}.` }];
   }
-  const known = [...new Set([...keysAt(schema, inner), ...(path.length === 0 ? SHELL_NAMES : [])])];
-  return (issue.keys as string[]).map((key) => ({
+  const known = [...keysAt(schema, inner), ...(path.length === 0 ? BUILT_IN_SHELLS : [])];
+  return unknownKeys(issue.keys as string[], path, known);
+}
+
+function unknownKeys(keys: readonly string[], path: Path, allowed: readonly string[]): Problem[] {
+  const name = z.core.toDotPath(path);
+  const known = [...new Set(allowed)];
+  return keys.map((key) => ({
     path: [...path, key],
     message: `unknown key ${quote(key)}${name && ` in ${name}`}.${didYouMean(key, known) || ` The keys here are ${known.join(', ')}.`}`,
   }));

@@ -1,5 +1,4 @@
 import { didYouMean, namesMatching, quote, type Catalog } from '#core';
-import { SHELL_NAMES } from '../parts.js';
 import type { Configuration, Problem } from './configuration.js';
 
 /**
@@ -12,6 +11,7 @@ export function crossCheck(
   mayComeLater: (pattern: string) => boolean = () => false,
 ): void {
   const tools = catalog.exposable;
+  const { shellNames } = configuration;
   const problems: Problem[] = [];
   configuration.settings.expose.forEach((rule, index) => {
     rule.tools.forEach((pattern, position) => {
@@ -24,8 +24,8 @@ export function crossCheck(
       problems.push({ path: ['expose', index, 'tools', position], message });
     });
     rule.via?.forEach((shell, position) => {
-      if (SHELL_NAMES.includes(shell)) return;
-      const message = `there is no shell ${quote(shell)}.${didYouMean(shell, SHELL_NAMES)}`;
+      if (shellNames.includes(shell)) return;
+      const message = `there is no shell ${quote(shell)}.${didYouMean(shell, shellNames)}`;
       problems.push({ path: ['expose', index, 'via', position], message });
     });
   });

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { authSettings, identitySettings } from '#access';
-import { limitSettings, principal, ruleSettings } from '#core';
+import { isObject, limitSettings, principal, ruleSettings } from '#core';
 import { egressSettings } from '#outbound';
 import { taskSettings } from '#tasks';
 import { auditSettings, logSettings, tracingSettings } from '#telemetry';
@@ -30,6 +30,12 @@ export const settingsSchema = z.strictObject({
     .array(z.string())
     .default([])
     .describe('Files that export toolsets, Nest modules or defined tools.'),
+  shells: z
+    .array(
+      z.union([z.string().min(1), z.custom<object>(isObject)], { error: 'expected a file or a package' }),
+    )
+    .default([])
+    .describe('Files or packages whose default export is a shell.'),
   store: z.string().min(1).default('./.tercet/state.db').describe('A file, or a Redis URL.'),
   secrets: z
     .array(

@@ -22,7 +22,8 @@ export const initialize: InitializeHook<boolean> = (wereSourceMapsOn) => {
 
 export const resolve: ResolveHook = async (specifier, context, next) => {
   const { parentURL = '' } = context;
-  if (parentURL === LOADER && specifier.startsWith('file:')) userFiles.add(specifier);
+  // Only the entry point has no parent, and it comes this way only under `tercet/register`.
+  if ([LOADER, ''].includes(parentURL) && specifier.startsWith('file:')) userFiles.add(specifier);
   if (!userFiles.has(parentURL)) return next(specifier, context);
 
   const own = { specifier, parentURL };

@@ -11,7 +11,7 @@ export async function importUserFile(absolutePath: string): Promise<Record<strin
   if (!statSync(absolutePath, { throwIfNoEntry: false })?.isFile()) {
     throw new SetupError(`${absolutePath}: there is no such file. Correct the path under "modules".`);
   }
-  if (!registered) registerHooks();
+  registerHooks();
   // Decorators record a property's type only if this is loaded first.
   await import('reflect-metadata');
   const file = realpathSync(absolutePath);
@@ -22,7 +22,8 @@ export async function importUserFile(absolutePath: string): Promise<Record<strin
   }
 }
 
-function registerHooks(): void {
+export function registerHooks(): void {
+  if (registered) return;
   try {
     nodeModule.register('./hooks.js', import.meta.url, { data: process.sourceMapsEnabled });
     process.setSourceMapsEnabled(true);

@@ -2,6 +2,7 @@ import { Module, type DynamicModule } from '@nestjs/common';
 import { openLog } from '#telemetry';
 import { Configuration } from '../config/configuration.js';
 import { fileSource, objectSource } from '../config/source.js';
+import { importShells } from '../modules/shells.js';
 import { checkParts } from '../parts.js';
 import type { RuntimeOptions } from '../runtime.js';
 import { OPTIONS, TercetService } from './tercet.service.js';
@@ -22,15 +23,17 @@ export class TercetModule {
       typeof config === 'string' ? fileSource(config) : objectSource(config),
     );
     const log = await openLog(configuration.settings.log, 'stdout');
-    return tercetModule({ configuration, log, parts: checkParts(parts) });
+    return tercetModule({ configuration, log, parts });
   }
 }
 
 /** @param extra Toolsets, Nest modules and defined tools, besides those that the configuration's files export. */
 export async function tercetModule(
-  options: Omit<RuntimeOptions, 'tools'>,
+  given: Omit<RuntimeOptions, 'tools' | 'parts'> & Pick<TercetOptions, 'parts'>,
   extra: readonly unknown[] = [],
 ): Promise<DynamicModule> {
+  await importShells(given.configuration);
+  const options = { ...given, parts: checkParts(given.configuration, given.parts) };
   const exported = await importModules(options.configuration);
   const { imports, providers } = contributionOf(exported.set('the given modules', extra.flat()));
   return {
