@@ -2,7 +2,7 @@ export { hashKey, newKey } from './api-keys.js';
 export { Authenticator } from './authenticator.js';
 export { authSettings, type AuthSettings, type Security } from './schemes.js';
 export { CallerGuard, type Admission } from './caller.guard.js';
-export { agentAt, Identity, identitySettings } from './did/index.js';
+export { agentAt, agentOf, Identity, identitySettings } from './did/index.js';
 export { discover, fetchKeys } from './jwt/discovery.js';
 export { audiencesOf, metadataPaths } from './jwt/resource.js';
 export { callerNamed } from './named-caller.js';

@@ -9,6 +9,7 @@ import { catalogOf } from './access/load-catalog.js';
 import { Policy } from './access/reload.js';
 import type { Configuration } from './config/configuration.js';
 import { crossCheck } from './config/cross-check.js';
+import { mountDirectory } from './directory.js';
 import { openTelemetry, type Telemetry } from './observation.js';
 import type { Teardown } from './teardown.js';
 
@@ -61,13 +62,15 @@ export async function openCore(options: CoreOptions, publicUrl: string, teardown
     parts,
     limit: new RateLimiter(store).spend,
   });
-  crossCheck(configuration, catalog);
   const authenticator = new Authenticator(settings.auth, shared);
-  return {
+  const core = {
     ...shared,
     configuration,
     engine,
     authenticator,
     policy: new Policy({ configuration, catalog, authenticator, log }),
   };
+  await mountDirectory(configuration, catalog, core);
+  crossCheck(configuration, catalog);
+  return core;
 }

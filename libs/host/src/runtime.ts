@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Gateway, type OpenShell } from 'tercet/shell';
 import { LOCAL, SetupError } from '#core';
 import { openCore, type Core, type CoreOptions } from './core.js';
+import { announce } from './directory.js';
 import type { Sockets } from './http/listeners.js';
 import { nextRequestId } from './http/request-id.js';
 import { Socket } from './http/socket.js';
@@ -83,6 +84,7 @@ export class Runtime {
     }));
     const health = { isStopping: () => this.stopping !== undefined, ping: () => core.store.ping() };
     await openListeners(sockets, { core, shells, health, streams }, teardown);
+    if (parts.includes('anp')) await announce(core, teardown);
     core.log.info({ url: this.url, publicUrl: core.publicUrl, adminUrl: this.adminUrl, parts }, 'Ready.');
   }
 

@@ -7,6 +7,7 @@ import type { Configuration } from '../config/configuration.js';
 import { crossCheck } from '../config/cross-check.js';
 import type { ToolSources } from '../core.js';
 import { importShells } from '../modules/shells.js';
+import { mountDirectory } from '../directory.js';
 import { discoverTools } from '../nest/discover.js';
 import { contributionOf, importModules } from '../nest/user-modules.js';
 
@@ -51,6 +52,7 @@ export async function loadCatalog(configuration: Configuration): Promise<Catalog
       throw new Error('This catalog is for reading: it has no store, and so no tasks.');
     }),
   );
+  await mountDirectory(configuration, catalog);
   crossCheck(configuration, catalog);
   return catalog;
 }

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { authSettings, identitySettings } from '#access';
 import { isObject, limitSettings, principal, ruleSettings } from '#core';
+import { directorySettings } from '#directory';
 import { egressSettings } from '#outbound';
 import { taskSettings } from '#tasks';
 import { auditSettings, logSettings, tracingSettings } from '#telemetry';
@@ -61,6 +62,7 @@ export const settingsSchema = z.strictObject({
   auth: authSettings,
   anp: identitySettings,
   expose: z.array(ruleSettings).default([]).describe('The whitelist. Nothing else exists.'),
+  directory: directorySettings.optional(),
   tasks: taskSettings,
   limits: limitSettings,
   http: httpSettings,
