@@ -4,6 +4,7 @@ export type { PresentedTask } from './admin/operator-api.js';
 export { Configuration } from './config/configuration.js';
 export { settingsSchema, type Settings } from './config/settings.js';
 export { fileSource, objectSource } from './config/source.js';
+export type { ConsoleAnswers } from './console/routes.js';
 export type { Core } from './core.js';
 export { localUrl } from './http/local-url.js';
 export { launch, type Launched, type LaunchOptions } from './launch.js';

@@ -5,7 +5,7 @@ export type { Deliver, Follower, Followers } from './followers.js';
 export { Lease } from './lease.js';
 export type { Page, TaskFilter } from './listing.js';
 export type { Census, Operator } from './operator.js';
-export type { LogEntry, TaskRecord } from './record.js';
+export type { AnswerEntry, LogEntry, StateEntry, TaskRecord } from './record.js';
 export { repeat } from './repeat.js';
 export type { Member } from './roster.js';
 export { taskSettings, type TaskSettings } from './settings.js';

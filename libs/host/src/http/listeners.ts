@@ -2,6 +2,7 @@ import { resourceMetadata } from '../access/resource-metadata.js';
 import { approvals } from '../admin/approvals.js';
 import { operatorApi } from '../admin/operator-api.js';
 import { probes, scraping, type Health } from '../admin/probes.js';
+import { openConsole } from '../console/routes.js';
 import type { Core } from '../core.js';
 import type { Teardown } from '../teardown.js';
 import { openListener } from './listener.js';
@@ -52,6 +53,8 @@ export async function openListeners(sockets: Sockets, serving: Serving, teardown
     teardown.own(listener);
   }
 
+  const urlOf = (shell: string) =>
+    serving.shells.some(({ name }) => name === shell) ? sockets.public?.url : undefined;
   const listener = await openListener(sockets.admin, {
     ...core,
     streams,
@@ -64,6 +67,7 @@ export async function openListeners(sockets: Sockets, serving: Serving, teardown
       scraping(core, streams),
       operatorApi(core.engine, () => core.policy.operators),
       approvals(core.engine),
+      teardown.own(openConsole(core, urlOf)),
     ],
   });
   teardown.own(listener);
