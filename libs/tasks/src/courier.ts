@@ -79,7 +79,7 @@ export class Courier implements Consumer {
       if (!task) return this.records.remove(follower);
       if (follower.cursor >= task.cursor) {
         const keptUntil = task.changedAt + settings.retention;
-        if (isFinal(task.state)) await this.records.update(follower, (now) => now && { ...now, keptUntil });
+        if (isFinal(task.state)) await this.records.update(follower, (now) => ({ ...now, keptUntil }));
         return;
       }
       if (this.stopping.signal.aborted) return this.offer(task.id);
@@ -94,8 +94,8 @@ export class Courier implements Consumer {
     if (theirs && theirs.until > Date.now() && (await store.presence.list()).includes(theirs.process)) return;
     const lease = { process, token: randomUUID(), until: Date.now() + LEASE };
     return this.records.update(seen, (now) => {
-      const isFree = !now?.lease || now.lease.token === theirs?.token;
-      return now && isFree && now.notBefore <= Date.now() ? { ...now, lease } : undefined;
+      const isFree = !now.lease || now.lease.token === theirs?.token;
+      return isFree && now.notBefore <= Date.now() ? { ...now, lease } : undefined;
     });
   }
 
@@ -140,7 +140,7 @@ export class Courier implements Consumer {
     changes: Partial<FollowerRecord>,
   ): Promise<FollowerRecord | undefined> {
     return this.records.update(held, (now) => {
-      if (!now?.lease || now.lease.token !== held.lease?.token) return undefined;
+      if (!now.lease || now.lease.token !== held.lease?.token) return undefined;
       return { ...now, lease: { ...now.lease, until: Date.now() + LEASE }, ...changes };
     });
   }

@@ -1,6 +1,7 @@
-import type { Listed, Store } from '#core';
+import type { Listed, Put, Store } from '#core';
 
 export const MOST_FOLLOWERS = 10;
+const TURN_TTL = 60_000;
 
 /** The right of one process to deliver to a follower, which keeps its events in order. */
 export interface DeliveryLease {
@@ -36,12 +37,24 @@ export class FollowerRecords {
     private readonly shell: string,
   ) {}
 
-  /** Oldest first. Registrations that race can leave a few more than the limit. */
+  /** Oldest first. */
   async of(taskId: string): Promise<FollowerRecord[]> {
-    const listed = await this.store.range<FollowerRecord>(this.taskIndex(taskId), {
-      limit: MOST_FOLLOWERS * 2,
-    });
+    const listed = await this.store.range<FollowerRecord>(this.taskIndex(taskId), { limit: MOST_FOLLOWERS });
     return listed.map(({ value }) => value);
+  }
+
+  /** Stores a record, unless its task has one with that id or has no room. */
+  async add(record: FollowerRecord): Promise<'added' | 'exists' | 'full'> {
+    // Additions take turns on this key, so that two cannot both have the last place.
+    const turn = `follower-turn/${this.shell}/${record.taskId}`;
+    for (;;) {
+      const revision = (await this.store.get(turn))?.revision ?? 0;
+      const others = await this.of(record.taskId);
+      if (others.some(({ id }) => id === record.id)) return 'exists';
+      if (others.length >= MOST_FOLLOWERS) return 'full';
+      const changes = [{ put: turn, revision, value: true, ttl: TURN_TTL }, this.putOf(record, 0)];
+      if ((await this.store.commit(changes)).applied) return 'added';
+    }
   }
 
   /** Those of every task that may still have events to deliver. */
@@ -52,20 +65,13 @@ export class FollowerRecords {
   /** Stores what `decide` makes of the record as it is now, if anything, and resolves to that. */
   async update(
     key: Key,
-    decide: (current: FollowerRecord | undefined) => FollowerRecord | undefined,
+    decide: (current: FollowerRecord) => FollowerRecord | undefined,
   ): Promise<FollowerRecord | undefined> {
-    const put = this.keyOf(key);
     for (;;) {
-      const { revision = 0, value: current } = (await this.store.get<FollowerRecord>(put)) ?? {};
-      const value = decide(current);
+      const stored = await this.store.get<FollowerRecord>(this.keyOf(key));
+      const value = stored && decide(stored.value);
       if (!value) return undefined;
-      const { taskId, position, keptUntil } = value;
-      const indexes = {
-        [this.taskIndex(taskId)]: position,
-        ...(!keptUntil && { [this.openIndex]: position }),
-      };
-      const ttl = keptUntil && Math.max(1, keptUntil - Date.now());
-      if ((await this.store.commit([{ put, revision, value, indexes, ttl }])).applied) return value;
+      if ((await this.store.commit([this.putOf(value, stored.revision)])).applied) return value;
     }
   }
 
@@ -73,6 +79,13 @@ export class FollowerRecords {
     const remove = this.keyOf(key);
     for (let stored; (stored = await this.store.get(remove));)
       await this.store.commit([{ remove, revision: stored.revision }]);
+  }
+
+  private putOf(value: FollowerRecord, revision: number): Put {
+    const { taskId, position, keptUntil } = value;
+    const indexes = { [this.taskIndex(taskId)]: position, ...(!keptUntil && { [this.openIndex]: position }) };
+    const ttl = keptUntil && Math.max(1, keptUntil - Date.now());
+    return { put: this.keyOf(value), revision, value, indexes, ttl };
   }
 
   private get openIndex(): string {

@@ -43,14 +43,16 @@ export class Followers {
 
   /** Registers a follower for the events after a cursor. One with its id is replaced, and keeps its place in them. */
   async put(taskId: string, { id, data }: Follower, cursor: number): Promise<void> {
-    const earlier = await this.records.of(taskId);
-    const isNew = !earlier.some((follower) => follower.id === id);
-    if (isNew && earlier.length >= MOST_FOLLOWERS) throw tooMany();
-
-    const fresh = { id, taskId, cursor, position: `${timePosition(Date.now())}.${randomUUID()}` };
-    const reset = { sealed: this.secrets.seal(PURPOSE, data), failures: 0, notBefore: 0, unreachable: false };
-    await this.records.update(fresh, (current) => ({ ...(current ?? fresh), ...reset }));
-    if (isNew) await this.ensureRoomFor(fresh);
+    const place = { id, taskId, cursor, position: `${timePosition(Date.now())}.${randomUUID()}` };
+    const fresh = { sealed: this.secrets.seal(PURPOSE, data), failures: 0, notBefore: 0, unreachable: false };
+    const verdict = await this.records.add({ ...place, ...fresh });
+    if (verdict === 'exists') await this.records.update(place, (current) => ({ ...current, ...fresh }));
+    if (verdict === 'full') {
+      throw new TercetError(
+        'quota_exceeded',
+        `A task may have at most ${MOST_FOLLOWERS} webhooks. Delete one first.`,
+      );
+    }
 
     const { applied } = await this.services.ledger.update(taskId, () => ({
       type: 'follow',
@@ -77,23 +79,8 @@ export class Followers {
     });
   }
 
-  /** Of registrations that raced past the limit, the latest are taken back. */
-  private async ensureRoomFor(key: Pick<FollowerRecord, 'taskId' | 'id'>): Promise<void> {
-    const admitted = (await this.records.of(key.taskId)).slice(0, MOST_FOLLOWERS);
-    if (admitted.some(({ id }) => id === key.id)) return;
-    await this.records.remove(key);
-    throw tooMany();
-  }
-
   private open({ id, sealed }: FollowerRecord): Follower | undefined {
     const data = this.secrets.open(PURPOSE, sealed);
     return data === undefined ? undefined : { id, data };
   }
-}
-
-function tooMany(): TercetError {
-  return new TercetError(
-    'quota_exceeded',
-    `A task may have at most ${MOST_FOLLOWERS} webhooks. Delete one first.`,
-  );
 }
