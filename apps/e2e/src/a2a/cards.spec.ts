@@ -1,12 +1,15 @@
 import { verifyAgentCardSignature } from '@a2a-js/sdk';
 import canonicalize from 'canonicalize';
 import { base64url, createLocalJWKSet, flattenedVerify, importJWK } from 'jose';
-import { http, useGateways } from '../support/gateways.js';
+import { useCleanup } from '../access/cleanup.js';
+import { openIssuer } from '../access/issuer.js';
+import { AUTH, http, useGateways } from '../support/gateways.js';
 import { CLIENTS } from './fixtures/clients.js';
 import { add, payments, shout } from './fixtures/tools.js';
 import { rpcOf } from './fixtures/wire.js';
 
 const start = useGateways();
+const own = useCleanup();
 const expose = [
   { tools: ['add'], to: ['group:staff'], advertise: true },
   { tools: ['shout', 'pay'], to: ['key:alice'] },
@@ -23,13 +26,13 @@ test('the public card names what is advertised, and a caller sees what they may 
   expect(open.text).not.toMatch(/shout|"pay"|task_/);
   expect(idsOf((await fetchCard(gateway, { key: 'fiona' })).body)).toEqual([]);
 
-  const own = (await fetchCard(gateway, { key: 'alice', headers: V1 })).body;
-  expect(idsOf(own)).toEqual(['add', 'pay', 'shout']);
-  expect(await rpcOf(gateway, 'alice').rpc('GetExtendedAgentCard')).toEqual(own);
-  expect(own.capabilities.extensions[0].params.skills.add.inputSchema).toMatchObject({
+  const hers = (await fetchCard(gateway, { key: 'alice', headers: V1 })).body;
+  expect(idsOf(hers)).toEqual(['add', 'pay', 'shout']);
+  expect(await rpcOf(gateway, 'alice').rpc('GetExtendedAgentCard')).toEqual(hers);
+  expect(hers.capabilities.extensions[0].params.skills.add.inputSchema).toMatchObject({
     required: ['a', 'b'],
   });
-  for (const { examples } of own.skills) {
+  for (const { examples } of hers.skills) {
     const { message, task } = await rpcOf(gateway, 'alice').send(examples[0]);
     expect(message?.role ?? task.status.state).toMatch(/ROLE_AGENT|COMPLETED/);
   }
@@ -82,6 +85,20 @@ test('a card claims no more than is turned on', async () => {
   const mixed = await serve({ expose: open });
   expect((await fetchCard(mixed)).body.security).toEqual([{ bearer: [] }, { apiKey: [] }, {}]);
   expect((await rpcOf(mixed).request('GetExtendedAgentCard')).status).toBe(401);
+});
+
+test('issuers and DIDs are among the schemes once they are accepted', async () => {
+  const issuer = await own(openIssuer());
+  const auth = { ...AUTH, jwt: [issuer.settings], did: { hosts: ['localhost'] } };
+  expect((await fetchCard(await serve({ auth }), { headers: V1 })).body.securitySchemes).toMatchObject({
+    jwt: {
+      httpAuthSecurityScheme: {
+        bearerFormat: 'JWT',
+        description: expect.stringContaining(issuer.settings.issuer),
+      },
+    },
+    did: { apiKeySecurityScheme: { name: 'Signature' } },
+  });
 });
 
 test('a skill has a card of its own, which makes it a text agent for any client', async () => {

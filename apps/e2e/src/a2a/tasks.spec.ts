@@ -92,6 +92,17 @@ test("a message id is one caller's key for one call, unless deduplication is off
   expect(paid).toEqual([1, 3, 4, 4]);
 });
 
+test('the history has a message as it was sent, whatever defaults and the handler did to its input', async () => {
+  const input = {
+    type: 'object',
+    properties: { size: { type: 'integer', default: 3 }, tags: { type: 'array' } },
+  };
+  const alice = rpcOf(await serve([tool('label', { input }, ({ tags }) => tags.push('mine'))]), 'alice');
+  const { task } = await alice.send(call('label', { tags: [] }));
+  expect(task.history[0].parts).toEqual([call('label', { tags: [] })]);
+  expect(await alice.rpc('GetTask', { id: task.id })).toEqual(task);
+});
+
 test('a follow-up that is no answer leaves the question open, and one after the end is refused', async () => {
   const alice = rpcOf(await serve([book]), 'alice');
   const first = message(call('book'));

@@ -26,7 +26,7 @@ export async function listTasks(scope: Scope, listing: Listing) {
     tasks.count(filter),
     founderOf(scope, listing),
   ]);
-  const whole = founder ? withFounder(page, founder, pageSize) : (page as Page<Task>);
+  const whole: Page<Task> = founder ? withFounder(page, founder, pageSize) : page;
   return {
     tasks: await describe(scope, whole.tasks, listing),
     nextPageToken: whole.cursor ?? '',

@@ -33,7 +33,8 @@ function normalize(value: unknown): unknown {
 /** ProtoJSON does not tell an empty string from an absent one. */
 export const orAbsent = (schema: z.ZodString) => schema.transform((text) => text || undefined).optional();
 
-const name = z.string().max(256);
+/** As long as an idempotency key may be. */
+const name = z.string().max(512);
 export const id = name.min(1);
 export const optionalId = orAbsent(name);
 export const struct = z.custom<JsonObject>(isObject, { error: 'expected an object' });
