@@ -1,0 +1,30 @@
+import { printLines, printTable } from '../terminal.js';
+import { METADATA } from './site.js';
+
+/** The paths under `publicUrl` that a proxy must send to each gateway. docs/proxy.md has the reasons. */
+const ROUTES: Readonly<Record<string, readonly string[]>> = {
+  mcp: ['/mcp'],
+  a2a: ['/a2a', '/a2a/*', '/.well-known/agent-card.json', '/.well-known/agent.json'],
+  anp: ['/anp/*', '/.well-known/agent-descriptions'],
+  any: [METADATA, `${METADATA}/*`, '/approvals', '/approvals/*'],
+};
+
+/** @param didPath Where the DID document is, from the root. */
+export function printRoutes(shells: readonly string[], prefix: string, didPath: string | undefined): void {
+  const fromRoot: typeof ROUTES = {
+    anp: didPath ? [didPath] : [],
+    any: prefix ? [METADATA + prefix, `${METADATA + prefix}/*`] : [],
+  };
+  printLines(
+    '\nA proxy must pass these paths to these gateways, with Host and Authorization, and buffer no stream:',
+  );
+  printTable(
+    [...shells, 'any'].flatMap((gateway) =>
+      [...(ROUTES[gateway] ?? []).map((path) => prefix + path), ...(fromRoot[gateway] ?? [])].map((path) => [
+        `  ${path}`,
+        gateway,
+      ]),
+    ),
+  );
+  printLines('');
+}
