@@ -1,0 +1,75 @@
+import { useState, type SubmitEvent } from 'react';
+import type { Json } from '#core';
+import type { Tool, Trial } from '../data/answers.js';
+import { request } from '../data/request.js';
+import { useAction } from '../data/use-action.js';
+import { Card } from '../parts/card.js';
+import { Choice } from '../parts/choice.js';
+import { Name } from '../parts/name.js';
+import { Notice } from '../parts/notice.js';
+import { Exchange } from './exchange.js';
+import { Fields } from './form/field.js';
+import { JsonInput } from './form/json-input.js';
+
+const SHELLS = [
+  ['mcp', 'MCP'],
+  ['a2a', 'A2A'],
+  ['anp', 'ANP'],
+] as const;
+
+const EDITORS = [
+  ['form', 'Form'],
+  ['json', 'JSON'],
+] as const;
+
+export function TryOut({ tool, self }: { tool: Tool; self: string }) {
+  const [shell, setShell] = useState(SHELLS.find(([name]) => tool.own.includes(name))?.[0] ?? 'mcp');
+  const [editor, setEditor] = useState<'form' | 'json'>('form');
+  const [input, setInput] = useState<Json | undefined>(tool.example);
+  const [trial, setTrial] = useState<Trial>();
+  const { run, isBusy, error } = useAction();
+
+  function submit(event: SubmitEvent) {
+    event.preventDefault();
+    run(async () => {
+      setTrial(undefined);
+      setTrial(
+        await request<Trial>('api/console/try', { body: { tool: tool.name, shell, input: input ?? {} } }),
+      );
+    });
+  }
+
+  return (
+    <div className="stack">
+      <Card
+        title="Try it"
+        aside={<Choice label="Editor" options={EDITORS} value={editor} onChange={setEditor} />}
+      >
+        <form className="padded stack" onSubmit={submit}>
+          {editor === 'form' ? (
+            <Fields schema={tool.inputSchema} value={input} onChange={setInput} />
+          ) : (
+            <JsonInput aria-label="Input" rows={8} value={input} onChange={setInput} />
+          )}
+          {!tool.own.includes(shell) && (
+            <Notice tone="warn">
+              No rule gives you this tool on {shell.toUpperCase()}, so the call will be refused. Being an
+              operator opens no tool.
+            </Notice>
+          )}
+          {error && <Notice tone="bad">{error}</Notice>}
+          <div className="row">
+            <Choice label="Protocol" options={SHELLS} value={shell} onChange={setShell} />
+            <button className="primary" aria-busy={isBusy}>
+              Call
+            </button>
+            <span className="muted small">
+              A real call, as <Name>{self}</Name>
+            </span>
+          </div>
+        </form>
+      </Card>
+      <div aria-live="polite">{trial && <Exchange {...trial} />}</div>
+    </div>
+  );
+}

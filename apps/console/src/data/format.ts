@@ -1,0 +1,42 @@
+const whole = new Intl.NumberFormat('en');
+const compact = new Intl.NumberFormat('en', { notation: 'compact', maximumFractionDigits: 1 });
+
+export const count = (value: number) => whole.format(value);
+
+export const brief = (value: number) => compact.format(value);
+
+export const counted = (value: number, noun: string) => `${count(value)} ${noun}${value === 1 ? '' : 's'}`;
+
+const UNITS = [
+  ['d', 86_400_000],
+  ['h', 3_600_000],
+  ['min', 60_000],
+  ['s', 1000],
+] as const;
+
+export function duration(ms: number): string {
+  const [unit, length] = UNITS.find(([, least]) => ms >= least) ?? ['ms', 1];
+  const amount = ms / length;
+  return `${amount < 10 ? Number(amount.toPrecision(2)) : Math.round(amount)} ${unit}`;
+}
+
+export function relative(time: number, now: number): string {
+  const apart = Math.abs(time - now);
+  const [unit, length] = UNITS.find(([, least]) => apart >= least) ?? [];
+  if (!length) return 'now';
+  const amount = `${Math.floor(apart / length)} ${unit}`;
+  return time < now ? `${amount} ago` : `in ${amount}`;
+}
+
+export const clock = (time: number) => new Date(time).toLocaleTimeString('en-GB');
+
+const UNSEEN = /(?![\n ])[\p{Cc}\p{Cf}\p{Z}\p{Default_Ignorable_Code_Point}]/gu;
+
+/**
+ * Spells out, as JSON escapes, the characters that show as nothing or reorder their neighbours.
+ * Otherwise what a person approves could read differently from what runs.
+ */
+export function reveal(text: string): string {
+  const escape = (unit: string) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  return text.replace(UNSEEN, (character) => character.split('').map(escape).join(''));
+}

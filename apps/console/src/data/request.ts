@@ -1,0 +1,43 @@
+import { credential, signOut } from '../session/credential.js';
+
+export class Refusal extends Error {
+  /** @param status 0 if the server was not reached. */
+  constructor(
+    readonly status: number,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+interface Options {
+  /** Makes it a POST. */
+  readonly body?: object;
+  readonly signal?: AbortSignal;
+  /** A credential to check, in place of the one that is kept. */
+  readonly as?: string;
+}
+
+/** @param path Relative to the page. */
+export async function request<T>(path: string, { body, signal, as }: Options = {}): Promise<T> {
+  const bearer = as ?? credential();
+  const response = await fetch(path, {
+    method: body ? 'POST' : 'GET',
+    headers: {
+      ...(bearer && { authorization: `Bearer ${bearer}` }),
+      ...(body && { 'content-type': 'application/json' }),
+    },
+    body: body && JSON.stringify(body),
+    // Tasks and their inputs must not outlast the tab in a cache on disk.
+    cache: 'no-store',
+    signal,
+  }).catch(() => {
+    throw new Refusal(0, 'The server cannot be reached.');
+  });
+  if (response.ok) return (await response.json()) as T;
+
+  const problem = (await response.json().catch(() => ({}))) as { detail?: string };
+  const message = problem.detail ?? `The server answered ${response.status}.`;
+  if (response.status === 401 && bearer === credential()) signOut(message);
+  throw new Refusal(response.status, message);
+}

@@ -1,0 +1,62 @@
+import { useState, type SubmitEvent } from 'react';
+import type { Session } from '../data/answers.js';
+import { request } from '../data/request.js';
+import { useAction } from '../data/use-action.js';
+import { Brand } from '../frame/brand.js';
+import { Notice } from '../parts/notice.js';
+import { signedOutBecause, signIn } from './credential.js';
+import { leaveForIssuer } from './issuer.js';
+
+export function SignIn({ session: { name, issuers } }: { session: Session }) {
+  const [key, setKey] = useState('');
+  const { run, isBusy, error = signedOutBecause() } = useAction();
+
+  function submit(event: SubmitEvent) {
+    event.preventDefault();
+    const secret = key.trim();
+    run(async () => {
+      if (!/^[!-~]+$/.test(secret)) throw new Error('A key is ASCII without spaces. Copy it again.');
+      await request('api/console/session', { as: secret });
+      signIn(secret);
+    });
+  }
+
+  return (
+    <main className="door">
+      <Brand name={name} />
+      <form className="card padded stack" onSubmit={submit}>
+        <div>
+          <h1>Sign in</h1>
+          <p className="muted">Operators see everything. Approvers see their inbox.</p>
+        </div>
+        {error && !isBusy && <Notice tone="bad">{error}</Notice>}
+        {issuers.map((issuer) => (
+          <button
+            key={issuer}
+            type="button"
+            className="primary"
+            onClick={() => run(() => leaveForIssuer(issuer))}
+          >
+            Continue with {issuer}
+          </button>
+        ))}
+        {issuers.length > 0 && <p className="or">or</p>}
+        <label className="field">
+          <span>API key or access token</span>
+          <input
+            type="password"
+            required
+            autoFocus={issuers.length === 0}
+            autoComplete="current-password"
+            value={key}
+            onChange={({ target }) => setKey(target.value)}
+          />
+        </label>
+        <button className={issuers.length > 0 ? undefined : 'primary'} aria-busy={isBusy}>
+          Sign in
+        </button>
+      </form>
+      <p className="muted small">The credential stays in this tab, until you close it or sign out.</p>
+    </main>
+  );
+}

@@ -1,0 +1,14 @@
+export default {
+  // Relative, so that a proxy may serve the console under any path.
+  base: './',
+  logLevel: 'warn',
+  build: {
+    outDir: '../../dist/apps/console',
+    emptyOutDir: true,
+    // The content security policy allows no data: URL.
+    assetsInlineLimit: 0,
+    modulePreload: false,
+    reportCompressedSize: false,
+    license: { fileName: 'licenses.md' },
+  },
+};
