@@ -25,7 +25,7 @@ export const route = z.object({
 export const offer = z.object({
   agentId,
   name: z.string(),
-  did: z.string().optional().describe('The DID that registered the agent, if a DID did.'),
+  registeredBy: z.string().optional().describe('The DID that registered the agent, if a DID did.'),
   action,
   description: z.string().optional(),
   ...route.shape,
@@ -61,8 +61,8 @@ export interface Agent extends Profile {
 export function offerOf(agent: Agent, capability: Capability): Offer {
   const { agentId, name, registrant, protocol, a2a, expiresAt } = agent;
   const { endpoint = agent.endpoint, description = agent.description, ...rest } = capability;
-  const did = registrant.id.startsWith('did:') ? registrant.id : undefined;
-  return { agentId, name, did, ...rest, description, endpoint, protocol, a2a, expiresAt };
+  const registeredBy = registrant.id.startsWith('did:') ? registrant.id : undefined;
+  return { agentId, name, registeredBy, ...rest, description, endpoint, protocol, a2a, expiresAt };
 }
 
 /** Every directory lists offers in this order, so one cursor serves them all. */

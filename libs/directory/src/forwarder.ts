@@ -95,7 +95,9 @@ export class Forwarder {
     const found = pages
       .flatMap(({ offers }) => offers)
       .filter((one) => one.action === action && (agentId ?? one.agentId) === one.agentId)
-      .filter(({ did, endpoint }) => did !== undefined && isTrusted(standing.at(did, endpoint)));
+      .filter(
+        ({ registeredBy: did, endpoint }) => did !== undefined && isTrusted(standing.at(did, endpoint)),
+      );
     yield* this.inTurn(found);
   }
 

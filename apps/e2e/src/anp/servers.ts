@@ -32,3 +32,19 @@ export function useServers() {
     return { port, url: `http://127.0.0.1:${port}`, requests, stop };
   };
 }
+
+/** A proxy whose address is known before the gateway behind it starts. Set `target` to that gateway's URL. */
+export async function openFront(serve) {
+  const front = await serve(async ({ method, url, headers, body }) => {
+    if (!front.target) return { status: 502 };
+    const passed = Object.entries(headers).filter(
+      ([name]) => !/^(host|connection|content-length)$/.test(name),
+    );
+    const answer = await fetch(front.target + url, { method, headers: passed, body: body || undefined });
+    const kept = [...answer.headers].filter(([name]) =>
+      /^(www-authenticate|authentication-info)$/.test(name),
+    );
+    return { status: answer.status, headers: Object.fromEntries(kept), body: await answer.text() };
+  });
+  return front;
+}
