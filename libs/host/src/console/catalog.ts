@@ -4,7 +4,6 @@ import { exampleInput, quote, reaches, SetupError, TercetError } from '#core';
 import type { Caller, Kind } from '#core';
 import { explain } from '../access/explain.js';
 import type { Core } from '../core.js';
-import { SHELL_NAMES } from '../parts.js';
 
 const SUMMARY_LENGTH = 160;
 const MOST_SUGGESTED = 200;
@@ -27,23 +26,25 @@ function viewerOf({ policy }: Core, { as, ...claims }: Viewpoint): Caller | unde
   }
 }
 
-const shellsServing = (kind: Kind) => (kind === 'tool' ? SHELL_NAMES : ['mcp']);
+const shellsServing = ({ configuration }: Core, kind: Kind) =>
+  kind === 'tool' ? configuration.shellNames : ['mcp'];
 
 /** Every entry, with its rules by position, since many entries share a rule and a rule may name many callers. */
 export function listCatalog(core: Core, from: Viewpoint) {
   const { entries, whitelist } = core.catalog;
+  const { shellNames } = core.configuration;
   const viewer = viewerOf(core, from);
   const positions = new Map(whitelist.rules.map((rule, position) => [rule, position]));
   const listed = [...entries.values()].filter(({ info }) => !info.builtin);
   const keys = core.policy.configuration.settings.auth.apiKeys.map(({ id }) => `key:${id}`);
   return {
-    shells: SHELL_NAMES,
+    shells: shellNames,
     viewer,
     /** Some whom it is worth viewing as. */
     callers: [...new Set([...keys, ...whitelist.rules.flatMap(({ to }) => to)])].slice(0, MOST_SUGGESTED),
     rules: whitelist.rules.map((rule) => ({
       to: rule.to,
-      via: SHELL_NAMES.filter((shell) => reaches(rule, shell)),
+      via: shellNames.filter((shell) => reaches(rule, shell)),
       held: rule.approvers !== undefined,
     })),
     tools: listed
@@ -55,7 +56,9 @@ export function listCatalog(core: Core, from: Viewpoint) {
           ...{ name, kind, effect, slow },
           summary: description.slice(0, SUMMARY_LENGTH),
           rules: rules.flatMap((rule) => positions.get(rule) ?? []),
-          shells: shellsServing(kind).filter((shell) => !viewer || whitelist.allows(viewer, shell, entry)),
+          shells: shellsServing(core, kind).filter(
+            (shell) => !viewer || whitelist.allows(viewer, shell, entry),
+          ),
         };
       }),
   };
@@ -67,7 +70,7 @@ export function describeTool(core: Core, name: string, from: Viewpoint, operator
   if (!entry) throw new TercetError('unknown_tool', `There is no tool ${quote(name)}.`);
   const { info, timeout, attempts, concurrency, uses } = entry;
   const access = explain(policy.configuration, catalog, viewerOf(core, from) ?? operator, name);
-  const shells = shellsServing(info.kind);
+  const shells = shellsServing(core, info.kind);
   return {
     ...{ ...info, timeout, attempts, concurrency, uses },
     example: exampleInput(info),

@@ -3,7 +3,6 @@ import { isStoreUrl } from '#store';
 import { repeat } from '#tasks';
 import type { CallTotals } from '#telemetry';
 import type { Core } from '../core.js';
-import { SHELL_NAMES } from '../parts.js';
 import { SAMPLE_INTERVAL, tally, Traffic } from './traffic.js';
 
 const BUSIEST = 8;
@@ -32,7 +31,7 @@ export class Overview {
       process: { host: hostname(), pid: process.pid },
       points: this.traffic.points,
       total: tally(totals),
-      shells: SHELL_NAMES.map((name) => ({ name, ...tally(byShell.get(name) ?? []) })),
+      shells: configuration.shellNames.map((name) => ({ name, ...tally(byShell.get(name) ?? []) })),
       busiest: byTool.sort((a, b) => b.calls - a.calls).slice(0, BUSIEST),
       tools: [...catalog.entries.values()].filter(({ info }) => !info.builtin).length,
       rules: catalog.whitelist.rules.length,

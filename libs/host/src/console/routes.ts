@@ -1,6 +1,5 @@
-import { json, problem, type Method } from 'tercet/shell';
+import { bodyOf, json, problem, queryOf, type Method } from 'tercet/shell';
 import { isAmong } from '#core';
-import { bodyOf, queryOf } from '../admin/input.js';
 import { operatorRoute } from '../admin/operator-api.js';
 import type { Core } from '../core.js';
 import type { Exchange } from '../http/exchange.js';

@@ -28,12 +28,9 @@ export const WIRE_CALLS = {
 
 const shellQuote = (text: string) => `'${text.replaceAll("'", String.raw`'\''`)}'`;
 
-/** The call for a POSIX shell, which takes the credential from `TERCET_KEY`. */
-export function curlOf(publicUrl: string, { path, headers, body }: WireCall): string {
-  return [
-    `curl ${shellQuote(publicUrl + path)}`,
-    '-H "authorization: Bearer $TERCET_KEY"',
-    ...Object.entries(headers).map(([name, value]) => `-H ${shellQuote(`${name}: ${value}`)}`),
-    `-d ${shellQuote(body)}`,
-  ].join(' \\\n  ');
+/** The call for a POSIX shell. Unless it is given a key, it reads one from the environment. */
+export function curlOf(publicUrl: string, { path, headers, body }: WireCall, key = '$TERCET_KEY'): string {
+  const flags = Object.entries(headers).map(([name, value]) => `-H ${shellQuote(`${name}: ${value}`)}`);
+  const opening = `curl ${shellQuote(publicUrl + path)} -H "authorization: Bearer ${key}" ${flags.join(' ')}`;
+  return `${opening} \\\n  -d ${shellQuote(body)}`;
 }
