@@ -1,25 +1,34 @@
 import { once } from 'node:events';
 import { createServer, type RequestListener, type Server } from 'node:http';
-import type { AddressInfo } from 'node:net';
+import { Server as TcpServer, type AddressInfo } from 'node:net';
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { messageOf, SetupError } from '#core';
 import { localUrl } from './local-url.js';
 import type { Address } from './settings.js';
 
 /** Longer than the idle timeout of common load balancers, so that they close a connection before we do. */
 const KEEP_ALIVE = 72_000;
+const LAST_REQUESTS = 2000;
 const LAST_REPLIES = 2000;
+/** How long no request must have come, before idle connections are closed. */
+const QUIET = 200;
 
 /**
  * A bound port. It is bound before anything is served on it, since with port 0 the advertised URLs depend on the
  * result. Requests that come early wait.
  */
 export class Socket {
-  private handle: RequestListener = (...exchange) => this.early.push(exchange);
-  private readonly early: Parameters<RequestListener>[] = [];
+  private handle?: RequestListener;
+  private readonly held: Parameters<RequestListener>[] = [];
   private readonly server: Server = createServer({ keepAliveTimeout: KEEP_ALIVE }, (request, response) => {
+    this.lastRequestAt = performance.now();
     if (this.leaving) response.setHeader('connection', 'close');
-    this.handle(request, response);
-  });
+    if (this.handle && !this.isHolding) this.handle(request, response);
+    else this.held.push([request, response]);
+  }).on('connection', () => (this.hasAccepted = true));
+  private hasAccepted = false;
+  private isHolding = false;
+  private lastRequestAt = -Infinity;
   private leaving = false;
   private closed?: Promise<unknown>;
 
@@ -50,7 +59,7 @@ export class Socket {
   serve(handle: RequestListener, onConnection: () => void): void {
     this.handle = handle;
     this.server.on('connection', onConnection);
-    for (const exchange of this.early.splice(0)) handle(...exchange);
+    this.release();
   }
 
   /** Asks clients, with each reply, not to use the connection again. */
@@ -58,22 +67,49 @@ export class Socket {
     this.leaving = true;
   }
 
+  /** Stops listening, and resolves when no request is on its way in any more. */
+  async runDry(): Promise<void> {
+    const giveUp = performance.now() + LAST_REQUESTS;
+    const hasTime = () => performance.now() < giveUp;
+    const isBusy = () => this.hasAccepted && hasTime();
+    this.leave();
+
+    // Closing a port resets the connections that the kernel holds for it, whose clients have sent their request.
+    // So requests are held back, which keeps the turns short, until one passes with no connection to accept.
+    this.isHolding = true;
+    await nextTurn();
+    do {
+      this.hasAccepted = false;
+      await nextTurn();
+    } while (isBusy());
+    // The HTTP server's own `close` would also cut the idle connections.
+    this.closed ??= new Promise((resolve) => TcpServer.prototype.close.call(this.server, resolve));
+    this.isHolding = false;
+    this.release();
+
+    // A busy proxy is about to use those, and would not repeat a POST that it lost on one.
+    do await sleep(10);
+    while (performance.now() - this.lastRequestAt < QUIET && hasTime());
+  }
+
   /** Takes no more connections. Requests under way go on. */
   refuseNew(): void {
     this.leave();
-    this.closed ??= new Promise((resolve) => this.server.close(resolve));
+    const closed = new Promise((resolve) => this.server.close(resolve));
+    this.closed ??= closed;
   }
 
   async close(): Promise<void> {
     this.refuseNew();
     const idle = setInterval(() => this.server.closeIdleConnections(), 20);
-    const stragglers = setTimeout(
-      () => this.server.closeAllConnections(),
-      this.early.length > 0 ? 0 : LAST_REPLIES,
-    );
+    const stragglers = setTimeout(() => this.server.closeAllConnections(), this.handle ? LAST_REPLIES : 0);
     await this.closed;
     clearInterval(idle);
     clearTimeout(stragglers);
+  }
+
+  private release(): void {
+    if (this.handle) for (const exchange of this.held.splice(0)) this.handle(...exchange);
   }
 
   private lastBound?: AddressInfo;
