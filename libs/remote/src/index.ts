@@ -3,3 +3,7 @@ export { Breaker, type BreakerOptions } from './breaker.js';
 export { asFault, faultOfStatus, RemoteFault, type Fetch } from './fault.js';
 export * from './a2a/index.js';
 export * from './dialogue.js';
+
+/** Loaded only by a process that has an MCP upstream. */
+export const loadMcp = () => import('./mcp/index.js');
+export type { McpCalls, McpClient, McpRequest } from './mcp/index.js';

@@ -1,0 +1,60 @@
+import { faultOfStatus, RemoteFault } from '../fault.js';
+import { eventReader, isEventStream, parseMessage } from './transport.js';
+import type { Receiver, Send, Transport } from './transport.js';
+
+/* HTTP+SSE: https://modelcontextprotocol.io/specification/2024-11-05/basic/transports#http-with-sse */
+
+const PATIENCE = 15_000;
+
+/** Opens the one stream on which the server says everything, starting with where to post to. */
+export function openSse(url: URL, request: Send, maxBytes: number, receiver: Receiver): Promise<Transport> {
+  const stop = new AbortController();
+  const transportTo = (endpoint: URL): Transport => ({
+    hasExchanges: false,
+    async send(message, { headers } = {}) {
+      const { status } = await request(endpoint, {
+        method: 'POST',
+        headers: { ...headers, 'content-type': 'application/json' },
+        body: JSON.stringify(message),
+        signal: stop.signal,
+        timeout: Infinity,
+      });
+      if (status >= 300) throw faultOfStatus(status);
+    },
+    close() {
+      stop.abort();
+      return Promise.resolve();
+    },
+  });
+
+  return new Promise((resolve, reject) => {
+    const giveUp = (message: string) => stop.abort(new RemoteFault(message, false));
+    const timer = setTimeout(giveUp, PATIENCE, 'The server did not say where to post to.').unref();
+    const read = eventReader(maxBytes, ({ event, data }) => {
+      if (event !== 'endpoint') {
+        const message = parseMessage(data);
+        if (message) receiver.receive(message);
+        return;
+      }
+      clearTimeout(timer);
+      const endpoint = URL.parse(data, url.href);
+      // Credentials go with each post, so they must not go to a host of the server's choosing.
+      if (endpoint?.origin === url.origin) resolve(transportTo(endpoint));
+      else giveUp('The server named another host to post to.');
+    });
+    const end = (error: Error) => {
+      clearTimeout(timer);
+      reject(error);
+      receiver.closed(error);
+    };
+    request(url, {
+      headers: { accept: 'text/event-stream' },
+      signal: stop.signal,
+      timeout: Infinity,
+      stream: (head) => (isEventStream(head) ? read : undefined),
+    }).then((reply) => {
+      if (isEventStream(reply)) end(new RemoteFault('The server closed the connection.', true));
+      else end(new RemoteFault(`The server does not speak MCP at this URL (status ${reply.status}).`, false));
+    }, end);
+  });
+}

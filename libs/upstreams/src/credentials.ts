@@ -1,0 +1,60 @@
+import type { FetchOptions, Outbound, Reply, RequestOptions } from '#outbound';
+import { Tokens } from './oauth.js';
+import type { Redaction } from './redaction.js';
+import type { UpstreamSettings } from './settings.js';
+
+/** HTTP to one upstream, with its own credentials and nothing of any caller's. No redirect is followed. */
+export class Credentials {
+  private readonly tokens?: Tokens;
+
+  constructor(
+    private readonly settings: Pick<UpstreamSettings, 'headers' | 'query' | 'oauth'>,
+    readonly outbound: Outbound,
+    redaction: Redaction,
+  ) {
+    this.tokens =
+      settings.oauth && new Tokens(settings.oauth, outbound, (token) => redaction.addToken(token));
+  }
+
+  readonly request = (url: URL, options: RequestOptions): Promise<Reply> =>
+    this.authorized((own) =>
+      this.outbound.trustedRequest(this.withQuery(url), {
+        ...options,
+        headers: { ...options.headers, ...own },
+      }),
+    );
+
+  fetch(url: URL, options: FetchOptions): Promise<Response> {
+    const given = Object.fromEntries(new Headers(options.headers));
+    return this.authorized(
+      (own) => this.outbound.trusted(this.withQuery(url), { ...options, headers: { ...given, ...own } }),
+      (refused) => refused.body?.cancel(),
+    );
+  }
+
+  /** A 401 says that nothing was done, so the request may go once more with a new token. */
+  private async authorized<Answer extends { status: number }>(
+    send: (headers?: Record<string, string>) => Promise<Answer>,
+    discard?: (refused: Answer) => unknown,
+  ): Promise<Answer> {
+    const { tokens, settings } = this;
+    if (!tokens) return send(settings.headers);
+    const sendWith = (token: string) => send({ ...settings.headers, authorization: `Bearer ${token}` });
+    const token = await tokens.current();
+    const answer = await sendWith(token);
+    if (answer.status !== 401) return answer;
+    await discard?.(answer);
+    tokens.discard(token);
+    return sendWith(await tokens.current());
+  }
+
+  private withQuery(url: URL): URL {
+    const { query } = this.settings;
+    if (!query) return url;
+    const own = new URLSearchParams(query);
+    // The rest is kept as it was written, since encoding it anew would change a parameter's style.
+    const isOurs = (pair: string) => [...new URLSearchParams(pair).keys()].some((name) => own.has(name));
+    const others = url.search.slice(1).split('&');
+    return new URL(`?${[...others.filter((pair) => pair && !isOurs(pair)), own.toString()].join('&')}`, url);
+  }
+}
