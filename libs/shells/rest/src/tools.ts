@@ -1,0 +1,56 @@
+import { Document, perView, plainAnswer, problem, TercetError } from 'tercet/shell';
+import type { CallRequest, Reply, ShellRequest, Site, ToolInfo } from 'tercet/shell';
+import { FORMATS, formatOf } from './functions/formats.js';
+
+/** Proxies and clients commonly give up at 30 s. */
+export const LONGEST_WAIT = 25_000;
+
+const listing = perView((view) => new Document({ tools: view.tools.map(describe) }));
+
+const declarations = new Map(
+  Object.values(FORMATS).map((format) => [
+    format,
+    perView((view) => new Document(format.declare(view.tools))),
+  ]),
+);
+
+export function listTools(request: ShellRequest): Reply {
+  const declared = request.query.has('format') ? declarations.get(formatOf(request)) : undefined;
+  return (declared ?? listing)(request.gateway.view).reply(request);
+}
+
+function describe({ name, title, description, effect, slow, inputSchema, outputSchema, examples }: ToolInfo) {
+  const schemas = { input_schema: inputSchema, output_schema: outputSchema };
+  return { name, title, description, effect, slow: slow !== false, ...schemas, examples };
+}
+
+/** The body is the tool's input, and the answer its result with nothing around it. */
+export function callEndpoint({ publicUrl }: Site): (request: ShellRequest) => Promise<Reply> {
+  return async (request) => {
+    const { prefer } = request.headers;
+    const outcome = await request.gateway.call({
+      tool: request.params.tool ?? '',
+      input: request.body.length > 0 ? request.json() : {},
+      ...(prefer && preferences(String(prefer))),
+    });
+    const link = outcome.task && `${publicUrl}/api/tasks/${outcome.task.id}`;
+    const headers = link === undefined ? undefined : { location: link };
+    switch (outcome.type) {
+      case 'result':
+        return { headers, body: outcome.result.plainJson };
+      case 'task':
+        return { status: 202, headers: { ...headers, 'retry-after': '1' }, body: plainAnswer(outcome) };
+      case 'failure': {
+        const reply = problem(new TercetError(outcome.error.code, outcome.error.message));
+        return { ...reply, headers: { ...reply.headers, ...headers } };
+      }
+    }
+  };
+}
+
+/** https://www.rfc-editor.org/rfc/rfc7240#section-4 */
+function preferences(prefer: string): Pick<CallRequest, 'record' | 'wait'> {
+  const seconds = /(?:^|,)\s*wait\s*=\s*"?(\d+)/i.exec(prefer)?.[1];
+  if (seconds !== undefined) return { wait: Math.min(Number(seconds) * 1000, LONGEST_WAIT) };
+  return /(?:^|,)\s*respond-async\s*(?:$|[,;])/i.test(prefer) ? { record: true, wait: 0 } : {};
+}
