@@ -1,0 +1,56 @@
+import assert from 'node:assert/strict';
+import { refusal, SECRET, type Checks } from './stage.js';
+
+const SHARED = ['ask', 'crash', 'echo', 'held', 'limited', 'lingering', 'refuse', 'slow'];
+
+export const callChecks: Checks = {
+  async "lists each caller's own tools, and no others"({ alice, bob }) {
+    const own = (names: string[]) => names.filter((name) => !name.startsWith('task_')).sort();
+    assert.deepEqual(own(await alice.list()), SHARED);
+    assert.deepEqual(own(await bob.list()), [...SHARED, 'bobs_only'].sort());
+  },
+
+  async 'calls a tool once, as its caller, with any text unchanged'({ alice, bob, ran }) {
+    const text = ' "quoted" \\ <b>&amp; %20 +\n\ndata: {"é": "😀"}\u2028 ';
+    assert.deepEqual(await alice.call('echo', { text }), { text, caller: 'key:alice' });
+    assert.deepEqual(await bob.call('echo', { text: '' }), { text: '', caller: 'key:bob' });
+    assert.deepEqual(ran, ['echo', 'echo']);
+  },
+
+  async 'answers for a hidden tool exactly as for one that does not exist'({ alice, ran }) {
+    const messageFor = async (tool: string) =>
+      (await refusal(alice.call(tool), 'unknown_tool')).replaceAll(tool, '…');
+    const missing = await messageFor('imaginary');
+    for (const tool of ['bobs_only', 'elsewhere', 'unexposed']) assert.equal(await messageFor(tool), missing);
+    assert.doesNotMatch(await messageFor('bobs_onl'), /…y/);
+    assert.deepEqual(ran, []);
+  },
+
+  async 'refuses bad input, and names the field'({ alice, ran }) {
+    assert.match(await refusal(alice.call('echo', { text: 7 }), 'invalid_input'), /text: /);
+    assert.deepEqual(ran, []);
+  },
+
+  async "passes a ToolError's message on"({ alice }) {
+    assert.match(await refusal(alice.call('refuse'), 'tool_error'), /No such order\./);
+  },
+
+  async 'gives only a request id for any other error'({ alice }) {
+    const message = await refusal(alice.call('crash'), 'internal');
+    assert.match(message, /request id/);
+    assert.doesNotMatch(message, new RegExp(SECRET));
+  },
+
+  async 'refuses a call with wrong credentials, or none'({ sending, ran }) {
+    for (const stranger of [sending({ authorization: 'Bearer wrong' }), sending({})])
+      assert.match(await refusal(stranger.call('echo', { text: '' }), 'unauthenticated'), /credentials/);
+    assert.deepEqual(ran, []);
+  },
+
+  async "refuses a call past its caller's rate limit"({ alice, bob, ran }) {
+    await alice.call('limited');
+    assert.match(await refusal(alice.call('limited'), 'rate_limited'), /1\/d/);
+    await bob.call('limited');
+    assert.deepEqual(ran, ['limited', 'limited']);
+  },
+};

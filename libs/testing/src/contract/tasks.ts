@@ -1,0 +1,69 @@
+import assert from 'node:assert/strict';
+import { refusal, type Checks, type Stage } from './stage.js';
+
+const finishesAsTask =
+  (tool: string) =>
+  async ({ alice, gate, ran }: Stage) => {
+    const id = await alice.start(tool, { text: 'late' });
+    await gate.reached.raised;
+    assert.equal((await alice.get(id)).state, 'running');
+    gate.opened.raise();
+    const { state, result } = await alice.wait(id);
+    assert.deepEqual({ state, result, ran }, { state: 'completed', result: { text: 'late' }, ran: [tool] });
+  };
+
+export const taskChecks: Checks = {
+  'answers a slow tool with a task, which later has the result': finishesAsTask('slow'),
+
+  'answers with a task when any other call outlasts the wait': finishesAsTask('lingering'),
+
+  async "reports a task's failure"({ alice, gate }) {
+    const id = await alice.start('slow', { text: 'fail' });
+    gate.opened.raise();
+    const { state, error } = await alice.wait(id);
+    assert.deepEqual({ state, message: error?.message }, { state: 'failed', message: 'It went wrong late.' });
+  },
+
+  async "answers for another caller's task exactly as for one that does not exist"({ alice, bob }) {
+    const id = await alice.start('ask');
+    await alice.wait(id);
+    const missing = id.replace(/.$/, (last) => (last === '0' ? '1' : '0'));
+    const attempts = [
+      (task: string) => bob.get(task),
+      (task: string) => bob.cancel(task),
+      (task: string) => bob.respond(task, { colour: { text: 'red' } }),
+    ];
+    for (const attempt of attempts) {
+      const messageFor = async (task: string) =>
+        (await refusal(attempt(task), 'unknown_task')).replaceAll(task, '…');
+      assert.equal(await messageFor(id), await messageFor(missing));
+    }
+    assert.equal((await alice.get(id)).state, 'input_required');
+  },
+
+  async 'cancels a running task'({ alice, gate }) {
+    const id = await alice.start('slow', { text: '' });
+    await gate.reached.raised;
+    await alice.cancel(id);
+    assert.equal((await alice.get(id)).state, 'canceled');
+    await gate.aborted.raised;
+  },
+
+  async 'carries a question, refuses a bad answer and takes a good one'({ alice }) {
+    const id = await alice.start('ask');
+    const { state, questions } = await alice.wait(id);
+    assert.deepEqual([state, questions?.colour?.message], ['input_required', 'Which colour?']);
+    assert.match(
+      await refusal(alice.respond(id, { colour: { text: 7 } }), 'invalid_input'),
+      /colour\.text: /,
+    );
+    await alice.respond(id, { colour: { text: 'green' } });
+    assert.deepEqual((await alice.wait(id)).result, { text: 'green' });
+  },
+
+  async 'holds a call that needs approval, which its caller cannot give'({ alice, ran }) {
+    const id = await alice.start('held');
+    await assert.rejects(alice.respond(id, { approve: true }));
+    assert.deepEqual({ state: (await alice.get(id)).state, ran }, { state: 'awaiting_approval', ran: [] });
+  },
+};
