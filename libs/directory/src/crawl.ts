@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { invalidInput, isObject, TercetError, type JsonObject } from '#core';
 import { fetchJson, readDescription, skillsOf, type Fetch } from '#remote';
-import { action, type Capability, type Profile } from './agent.js';
+import { action, httpUrl, type Capability, type Profile } from './agent.js';
 
 /** What an A2A skill takes when its card gives no schema. */
 export const TEXT_INPUT = {
@@ -45,6 +45,10 @@ export async function crawl(url: string, fetch: Fetch): Promise<Profile & { did?
     const profile = Array.isArray(body.skills) ? fromCard(body) : await fromDescription(url, fetch, body);
     const capabilities = profile.capabilities.filter((one) => action.safeParse(one.action).success);
     if (capabilities.length === 0) throw unusable('It names no OpenRPC method and no A2A skill.');
+    const endpoints = [profile.endpoint, ...capabilities.flatMap(({ endpoint }) => endpoint ?? [])];
+    if (endpoints.some((endpoint) => httpUrl.safeParse(endpoint).error)) {
+      throw unusable('It names a server that is not an http or https URL of at most 2,048 characters.');
+    }
     return { ...profile, capabilities };
   } catch (error) {
     if (!(error instanceof TercetError)) throw error;

@@ -7,7 +7,7 @@ import { crawl } from './crawl.js';
 import type { Registration } from './operations.js';
 import type { Draft } from './registry.js';
 import { promptly, readSchema } from './schemas.js';
-import type { DirectorySettings } from './settings.js';
+import { agentId as anyId, type DirectorySettings } from './settings.js';
 
 export interface RegistrarParts {
   readonly outbound: Pick<Outbound, 'check' | 'fetch'>;
@@ -27,14 +27,24 @@ export class Registrar {
   ) {}
 
   /** @throws TercetError `invalid_input` or `too_large` */
-  async draftOf(given: Registration, registrant: Caller): Promise<Draft> {
+  draftOf(given: Registration, registrant: Caller): Promise<Draft> {
+    return this.read(given, registrant).catch((error: unknown) => {
+      // A fetched document has not passed limits.depth, and can run the stack out.
+      throw error instanceof RangeError
+        ? new TercetError('too_large', 'The document is nested too deeply.')
+        : error;
+    });
+  }
+
+  private async read(given: Registration, registrant: Caller): Promise<Draft> {
     // Reachable through another tool's `uses`, which the whitelist does not check.
     if (isAnonymous(registrant))
       throw new TercetError('unauthenticated', 'Send credentials to register an agent.');
     const { url, capabilities, ttl = Math.min(DEFAULT_TTL, this.settings.maxTtl) } = given;
     const isCrawled = url !== undefined && capabilities === undefined;
     const { did, ...profile } = isCrawled ? await crawl(url, this.fetchFor(registrant)) : declared(given);
-    const agentId = given.agentId ?? (did === registrant.id ? did : idFrom(url ?? ''));
+    const agentId =
+      given.agentId ?? (did === registrant.id ? anyId.safeParse(did).data : undefined) ?? idFrom(url ?? '');
     this.checkSize(profile);
 
     const issues: Issue[] = [];

@@ -20,7 +20,13 @@ export function useDirectories() {
   return (directory = {}, { modules = [], parts = ['anp', 'worker'], ...overrides } = {}) =>
     start(
       modules,
-      { ...NEIGHBOURS, expose: [], directory: { ...DIRECTORY, ...directory }, ...overrides },
+      {
+        ...NEIGHBOURS,
+        expose: [],
+        tasks: { wait: '30s' },
+        directory: { ...DIRECTORY, ...directory },
+        ...overrides,
+      },
       parts,
     );
 }

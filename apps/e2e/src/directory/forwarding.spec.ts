@@ -199,7 +199,7 @@ describe.each([
     const refund = tool('refund', { slow: true, resumable: true }, (_input, ctx) =>
       ctx.ask('why', { message: 'Why?', schema: z.object({ reason: z.string() }) }),
     );
-    const { directory, bob } = await registered([refund]);
+    const { directory, bob } = await registered([refund], undefined, { tasks: { wait: '20ms' } });
     const { task_id } = (await bob.invoke(undefined, 'refund')).body;
     const caller = callerOf(directory, 'bob');
     expect((await caller.reaches(task_id, 'input_required')).questions).toMatchObject({
@@ -210,6 +210,24 @@ describe.each([
       action: 'refund',
       result: { reason: 'Broken.' },
     });
+  });
+
+  test('has its task followed through a restart of the directory, and is not called again', async () => {
+    const held = gate();
+    let runs = 0;
+    const work = tool('work', { slow: true }, (_input, ctx) => {
+      ctx.progress(++runs);
+      return held.pass().then(() => ({ runs }));
+    });
+    const replica = { store: newStore(), tasks: { wait: '20ms' } };
+    const { directory, bob } = await registered([work], 'anyone', replica);
+    const { task_id } = (await bob.invoke(undefined, 'work')).body;
+    await until(async () => (await callerOf(directory, 'bob').task(task_id)).progress);
+    await directory.stop();
+
+    const caller = callerOf(await open({}, replica), 'bob');
+    held.open();
+    expect(await caller.final(task_id)).toMatchObject({ result: { result: { runs: 1 } } });
   });
 
   test("has its task canceled when the caller's is", async () => {
@@ -224,6 +242,18 @@ describe.each([
     await callerOf(directory, 'bob').call('task_cancel', { task_id });
     await until(() => signal.aborted);
   });
+});
+
+test('an endpoint that is declared as A2A is sent a message for the skill', async () => {
+  const search = defineTool(
+    { name: 'search', description: 'Finds.', input: { type: 'object' } },
+    (input) => input,
+  );
+  const expose = [{ tools: ['search'], to: ['anyone'] }];
+  const agent = await open({}, { modules: [search], expose, directory: undefined, parts: ['a2a', 'worker'] });
+  const alice = routesOf(await open(), 'alice');
+  await alice.declare('finder', { endpoint: `${agent.url}/a2a`, protocol: 'a2a' });
+  expect((await alice.invoke('finder', 'search', { query: 'tea' })).body.result).toEqual({ query: 'tea' });
 });
 
 describe('registering a URL', () => {
@@ -265,6 +295,11 @@ describe('registering a URL', () => {
     const documents = {
       '/page': '<html>',
       '/empty': {},
+      '/long': { ...rpc, servers: [{ url: `/${'x'.repeat(3000)}` }] },
+      '/deep': JSON.stringify({ ...rpc, methods: [{ name: 'add', params: { a: 0 } }] }).replace(
+        '"a":0',
+        `"a":${'['.repeat(100_000)}${']'.repeat(100_000)}`,
+      ),
       '/linking': { interfaces: [{ protocol: 'openrpc', url: hidden.url }] },
       '/serving': { interfaces: [{ protocol: 'openrpc', content: rpc }] },
     };
@@ -273,6 +308,8 @@ describe('registering a URL', () => {
     const reason = async (url) => (await alice.register({ url })).body.detail;
     expect(await reason(`${agent.url}/page`)).toMatch(/url: It is not a JSON object/);
     expect(await reason(`${agent.url}/empty`)).toMatch(/url: It names no OpenRPC method/);
+    expect(await reason(`${agent.url}/long`)).toMatch(/url: .*at most 2,048 characters/);
+    expect(await reason(`${agent.url}/deep`)).toMatch(/nested too deeply/);
     for (const url of [hidden.url, `${agent.url}/linking`, `${agent.url}/serving`]) {
       expect(await reason(url)).toMatch(/url: .*egress\.allow/);
     }

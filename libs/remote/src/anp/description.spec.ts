@@ -68,6 +68,13 @@ test('a schema takes the components that it uses with it, recursion included', a
   ]);
 });
 
+test('a description whose references multiply it is refused', async () => {
+  const components = { schemas: { Large: { description: 'x'.repeat(500_000) } } };
+  const params = [{ name: 'a', schema: { $ref: '#/components/schemas/Large' } }];
+  const methods = Array.from({ length: 5000 }, (_, n) => ({ name: `m${n}`, params }));
+  await expect(read({ ...RPC, methods, components })).rejects.toThrow('more than 16 MiB');
+});
+
 test("headers go only to the description's own origin", async () => {
   const other = 'https://other.example/rpc.json';
   const reading = read(

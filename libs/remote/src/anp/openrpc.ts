@@ -1,4 +1,5 @@
 import { isObject, type Effect, type Json, type JsonObject, type JsonSchema } from '#core';
+import { RemoteFault } from '../fault.js';
 import { isTaskTool } from './dialogue.js';
 
 export interface AgentMethod {
@@ -15,31 +16,32 @@ export interface AgentMethod {
 
 /** The methods of an OpenRPC document, without those that have no name or no server. */
 export function methodsOf(document: JsonObject, base: string): AgentMethod[] {
+  const component = componentsOf(document);
   return objectsIn(document.methods).flatMap((listed) => {
-    const method = resolved(listed, document);
+    const method = resolved(listed, component);
     const { name } = method;
     const server = textOf(objectsIn(method.servers)[0]?.url) ?? textOf(objectsIn(document.servers)[0]?.url);
     const endpoint = server && URL.parse(server, base)?.href;
     if (typeof name !== 'string' || !endpoint || isTaskTool(name)) return [];
 
-    const { schema: output } = isObject(method.result) ? resolved(method.result, document) : {};
+    const { schema: output } = isObject(method.result) ? resolved(method.result, component) : {};
     const effect = method['x-effect'];
     return {
       name,
       description: textOf(method.description) ?? textOf(method.summary) ?? name,
       endpoint,
-      input: selfContained(inputOf(method, document), document),
-      output: isObject(output) ? selfContained(withoutHandle(output), document) : undefined,
+      input: selfContained(inputOf(method, component), component),
+      output: isObject(output) ? selfContained(withoutHandle(output), component) : undefined,
       effect: effect === 'read' || effect === 'idempotent' ? effect : 'write',
     };
   });
 }
 
-function inputOf(method: JsonObject, document: JsonObject): JsonSchema {
+function inputOf(method: JsonObject, component: Components): JsonSchema {
   // Some agents write the whole schema in place of the list.
   if (isObject(method.params)) return method.params;
   const params = objectsIn(method.params).flatMap((listed) => {
-    const { name, description, required, schema } = resolved(listed, document);
+    const { name, description, required, schema } = resolved(listed, component);
     const described = { ...(textOf(description) && { description }), ...(isObject(schema) && schema) };
     return typeof name === 'string' ? { name, required, schema: schema === false ? false : described } : [];
   });
@@ -62,7 +64,7 @@ function withoutHandle(schema: JsonSchema): JsonSchema {
 const COMPONENT = /"\$ref":"#\/components\/schemas\/([\w.-]+)/g;
 
 /** Brings the components that a schema uses into its `$defs`. */
-function selfContained(schema: JsonSchema, document: JsonObject): JsonSchema {
+function selfContained(schema: JsonSchema, component: Components): JsonSchema {
   const definitions = new Map<string, Json | undefined>();
   const rebased = (part: Json) =>
     JSON.parse(
@@ -73,20 +75,30 @@ function selfContained(schema: JsonSchema, document: JsonObject): JsonSchema {
     ) as JsonSchema;
   const root = rebased(schema);
   // The loop also visits the names that it adds.
-  for (const name of definitions.keys())
-    definitions.set(name, rebased(component(document, 'schemas', name) ?? {}));
+  for (const name of definitions.keys()) definitions.set(name, rebased(component('schemas', name) ?? {}));
   if (definitions.size === 0) return root;
   return { ...root, $defs: { ...(isObject(root.$defs) && root.$defs), ...Object.fromEntries(definitions) } };
 }
 
-function resolved(object: JsonObject, document: JsonObject): JsonObject {
+function resolved(object: JsonObject, component: Components): JsonObject {
   const [, kind, name] = /^#\/components\/(\w+)\/([\w.-]+)$/.exec(textOf(object.$ref) ?? '') ?? [];
-  return (kind && name && component(document, kind, name)) || object;
+  return (kind && name && component(kind, name)) || object;
 }
 
-function component({ components }: JsonObject, kind: string, name: string): JsonObject | undefined {
-  const ofKind = isObject(components) ? components[kind] : undefined;
-  return isObject(ofKind) && isObject(ofKind[name]) ? ofKind[name] : undefined;
+type Components = (kind: string, name: string) => JsonObject | undefined;
+
+/** Each use of a component is a copy of it, so a small document could otherwise grow to gigabytes. */
+const MOST_COPIED = 16 * 2 ** 20;
+
+function componentsOf({ components }: JsonObject): Components {
+  let copied = 0;
+  return (kind, name) => {
+    const ofKind = isObject(components) ? components[kind] : undefined;
+    if (!isObject(ofKind) || !isObject(ofKind[name])) return undefined;
+    copied += JSON.stringify(ofKind[name]).length;
+    if (copied <= MOST_COPIED) return ofKind[name];
+    throw new RemoteFault('The schemas come to more than 16 MiB once their references are followed.', false);
+  };
 }
 
 export function objectsIn(list: Json | undefined): JsonObject[] {
