@@ -7,6 +7,7 @@ const BUILT_IN = new Map<string, () => Promise<{ default: Shell }>>([
   ['mcp', () => import('#shells/mcp')],
   ['a2a', () => import('#shells/a2a')],
   ['anp', () => import('#shells/anp')],
+  ['rest', () => import('#shells/rest')],
 ]);
 
 export const BUILT_IN_SHELLS = [...BUILT_IN.keys()];
