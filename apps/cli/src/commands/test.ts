@@ -1,0 +1,32 @@
+import { spawnSync } from 'node:child_process';
+import { readdirSync, statSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { Command } from 'commander';
+import { CommandError } from '../failure.js';
+
+const SKIPPED = /^(?:\.|node_modules$|dist$)/;
+
+function testsIn(folder: string): string[] {
+  return readdirSync(folder, { withFileTypes: true }).flatMap((entry) => {
+    const path = join(folder, entry.name);
+    if (entry.isDirectory()) return SKIPPED.test(entry.name) ? [] : testsIn(path);
+    return entry.name.endsWith('.test.ts') ? [path] : [];
+  });
+}
+
+export default new Command('test')
+  .description("Run TypeScript tests with Node's test runner, with no build step.")
+  .argument('[paths...]', 'files, or folders to search for *.test.ts', ['.'])
+  .addHelpText('after', '\nExamples:\n  tercet test\n  tercet test orders.test.ts')
+  .action((paths: string[]) => {
+    const files = paths.flatMap((path) => {
+      const found = statSync(path, { throwIfNoEntry: false });
+      if (!found) throw new CommandError(`There is no file or folder ${path}.`);
+      return found.isDirectory() ? testsIn(resolve(path)) : [resolve(path)];
+    });
+    if (files.length === 0) {
+      throw new CommandError(`There is no *.test.ts in ${paths.join(', ')}. "tercet generate" writes one.`);
+    }
+    const flags = ['--import', import.meta.resolve('tercet/register'), '--test'];
+    process.exitCode = spawnSync(process.execPath, [...flags, ...files], { stdio: 'inherit' }).status ?? 1;
+  });
