@@ -13,8 +13,13 @@ const LEASE = 35_000;
 const PAGE = 100;
 const PATROL = { interval: 5000, limit: 500 };
 
-export type Attempt = (
-  follower: FollowerRecord,
+/**
+ * Delivers one event, within 30 s. If it rejects, the event is tried again later and those after it wait.
+ * @param task The task as it is now, which may be past the event.
+ * @param signal Aborts when the process is stopping.
+ */
+export type DeliverTo<To> = (
+  follower: To,
   task: Task,
   event: TaskEvent,
   signal: AbortSignal,
@@ -32,7 +37,7 @@ export class Courier implements Consumer {
     private readonly services: Services,
     private readonly records: FollowerRecords,
     private readonly queue: Queue,
-    private readonly attempt: Attempt,
+    private readonly attempt: DeliverTo<FollowerRecord>,
   ) {
     const { log, settings } = services;
     setMaxListeners(0, this.stopping.signal);

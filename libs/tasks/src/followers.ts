@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { TercetError } from '#core';
-import type { Consumer, Json, Queue, Secrets, Task, TaskEvent } from '#core';
-import { Courier } from './courier.js';
+import type { Consumer, Json, Queue, Secrets } from '#core';
+import { Courier, type DeliverTo } from './courier.js';
 import { FollowerRecords, MOST_FOLLOWERS, type FollowerRecord } from './follower-records.js';
 import { followQueue, timePosition } from './layout.js';
 import type { Services } from './services.js';
@@ -13,17 +13,7 @@ export interface Follower {
   readonly data: Json;
 }
 
-/**
- * Delivers one event, within 30 s. If it rejects, the event is tried again later and those after it wait.
- * @param task The task as it is now, which may be past the event.
- * @param signal Aborts when the process is stopping.
- */
-export type Deliver = (
-  follower: Follower,
-  task: Task,
-  event: TaskEvent,
-  signal: AbortSignal,
-) => Promise<void>;
+export type Deliver = DeliverTo<Follower>;
 
 const PURPOSE = 'followers';
 
