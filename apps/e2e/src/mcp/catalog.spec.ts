@@ -164,7 +164,7 @@ test('a resource is waited for past tasks.wait, up to its own timeout, and not p
     defineResource({ name, description: 'A page.', uri: `pages://${name}`, ...options }, handler);
   const gateway = await start(
     [
-      resource('late', {}, async () => (await held.pass(), 'here')),
+      resource('late', {}, async (_input, ctx) => (await ctx.detach(), await held.pass(), 'here')),
       resource('never', { timeout: '50ms' }, () => gate().pass()),
       resource('held', {}, () => 'secret'),
     ],
@@ -188,6 +188,11 @@ test('a resource is waited for past tasks.wait, up to its own timeout, and not p
     ttlMs: 0,
   });
   expect((await read('held')).error.data.state).toBe('awaiting_approval');
+});
+
+test('two resources at one URI stop the start', async () => {
+  const copy = defineResource({ name: 'copy', description: 'A copy.', uri: 'orders://logo' }, () => '');
+  await expect(start([Orders, copy])).rejects.toThrow('"copy" and "logo" both have the URI "orders://logo"');
 });
 
 test('a provider announces a change through TercetService', async () => {

@@ -173,6 +173,15 @@ describe('a session', () => {
   });
 });
 
+test('a long list in the parameters is refused by its length alone', async () => {
+  const gateway = await start([work]);
+  const request = initialize();
+  request.body.params.clientInfo.icons = Array(200_000).fill(0);
+  expect((await post(gateway, request)).body.error.data.issues).toEqual([
+    { path: 'clientInfo.icons', message: 'expected at most 100 entries' },
+  ]);
+});
+
 test('an idempotency key in _meta makes a repeated write run once', async () => {
   let runs = 0;
   const gateway = await start([tool({}, () => ({ run: ++runs }))]);

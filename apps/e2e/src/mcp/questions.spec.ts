@@ -112,6 +112,12 @@ describe.each(ERAS)('a %s client', (era) => {
   });
 });
 
+test('a 2025 client that keeps giving a bad answer ends with the handle', async () => {
+  const on = { 'elicitation/create': () => accept({}) };
+  const client = await connect(ERAS[1], await start([asking()], PATIENT), { capabilities: FORMS, on });
+  expect((await client.call('work')).structuredContent).toMatchObject({ state: 'input_required' });
+});
+
 test("a tool that samples is refused in each era's form when the client cannot", async () => {
   const gateway = await start([
     tool({ effect: 'read' }, (_input, ctx) => ctx.sample('s', { messages: [], maxTokens: 1 })),

@@ -19,7 +19,8 @@ export type Retry = z.output<z.ZodObject<typeof retryParams>>;
 export type Conclusion = Outcome | { readonly type: 'questions'; readonly result: Result };
 
 const STATE_PURPOSE = 'request state';
-const MOST_BAD_ANSWERS = 3;
+/** A client that answers by itself could give the same bad answer for ever. */
+const MOST_ROUNDS = 20;
 
 /**
  * One request's part in a call: starting or resuming it, reporting on it, and putting its questions to the client.
@@ -27,7 +28,7 @@ const MOST_BAD_ANSWERS = 3;
  */
 export class Conversation {
   /** Why the last answers were not accepted, to be said when the questions are put again. */
-  private complaints: string[] = [];
+  private complaint?: string;
 
   constructor(
     private readonly service: Service,
@@ -43,6 +44,8 @@ export class Conversation {
       ? this.settled(this.taskIn(requestState))
       : turn.gateway.call(turn.callOf(subject, reports?.hear)));
     if (reports?.sent) await reports.sent;
+    // A call becomes a task early when it detaches or the server starts to stop. One with a wait of its own keeps waiting.
+    if (outcome.type === 'task' && subject.wait) outcome = await this.settled(outcome.task.id);
 
     if (outcome.type === 'task')
       outcome = await (turn.modern
@@ -68,7 +71,7 @@ export class Conversation {
   /** Asks a 2025 client while it waits. If it does not answer, the task stays open for `task_respond`. */
   private async interview(task: Task): Promise<Outcome> {
     let outcome = outcomeFor(task);
-    while (outcome.type === 'task' && this.complaints.length < MOST_BAD_ANSWERS) {
+    for (let round = 0; outcome.type === 'task' && round < MOST_ROUNDS; round++) {
       const questions = this.answerable(outcome.task);
       if (!questions) break;
       const results = await askClient(this.service, this.turn, questions);
@@ -83,12 +86,12 @@ export class Conversation {
     if (!answers) return outcomeFor(task);
     try {
       await this.turn.gateway.tasks.respond(task.id, answers);
-      this.complaints = [];
+      this.complaint = undefined;
     } catch (error) {
       // `wrong_state` means that it has been answered or ended from elsewhere meanwhile.
       if (!(error instanceof TercetError) || !['invalid_input', 'wrong_state'].includes(error.code))
         throw error;
-      if (error.code === 'invalid_input') this.complaints.push(error.message);
+      if (error.code === 'invalid_input') this.complaint = error.message;
     }
     return this.settled(task.id);
   }
@@ -101,7 +104,7 @@ export class Conversation {
 
   /** The open questions of the kinds that this client has declared, if there are any. */
   private answerable({ questions = {} }: Task): Questions | undefined {
-    const complaint = this.complaints.at(-1);
+    const { complaint } = this;
     const open = Object.entries(questions)
       .filter(([, { kind }]) => this.turn.abilities?.includes(kind))
       .map(

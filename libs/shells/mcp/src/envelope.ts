@@ -5,6 +5,21 @@ import { LOG_LEVELS, META } from './protocol.js';
 /** Any JSON object, as it came. `z.record` would copy it. */
 export const object = z.custom<JsonObject>(isObject, { error: 'expected an object' });
 
+/** Sizes are checked first, or a long list of bad items would cost an issue for each. */
+function atMost(most: number) {
+  const fits = (value: unknown) =>
+    (Array.isArray(value) ? value : Object.keys(isObject(value) ? value : {})).length <= most;
+  return z.custom(fits, { error: `expected at most ${most} entries` });
+}
+
+export function listOf<Item extends z.ZodType>(item: Item, most = 100) {
+  return atMost(most).pipe(z.array(item));
+}
+
+export function recordOf<Item extends z.ZodType>(item: Item, most = 1000) {
+  return atMost(most).pipe(z.record(z.string(), item));
+}
+
 export const requestId = z.union([z.string(), z.int()]);
 
 export const logLevel = z.enum(LOG_LEVELS);
@@ -17,8 +32,8 @@ export const capabilities = z.object({
     .optional(),
   sampling: z.object({ context: flag, tools: flag }).optional(),
   roots: z.object({ listChanged: z.boolean().optional() }).optional(),
-  extensions: z.record(z.string(), object).optional(),
-  experimental: z.record(z.string(), object).optional(),
+  extensions: recordOf(object).optional(),
+  experimental: recordOf(object).optional(),
 });
 
 const text = z.string().optional();
@@ -29,16 +44,14 @@ export const implementation = z.object({
   title: text,
   description: text,
   websiteUrl: text,
-  icons: z
-    .array(
-      z.object({
-        src: z.string(),
-        mimeType: text,
-        sizes: z.array(z.string()).optional(),
-        theme: z.enum(['light', 'dark']).optional(),
-      }),
-    )
-    .optional(),
+  icons: listOf(
+    z.object({
+      src: z.string(),
+      mimeType: text,
+      sizes: listOf(z.string()).optional(),
+      theme: z.enum(['light', 'dark']).optional(),
+    }),
+  ).optional(),
 });
 
 export type Capabilities = z.output<typeof capabilities>;

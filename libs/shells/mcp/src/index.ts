@@ -12,12 +12,14 @@ import { taskMethods } from './methods/tasks.js';
 import { toolMethods } from './methods/tools.js';
 import { PreferenceRecords } from './preferences.js';
 import { Relay } from './relay.js';
+import { sharedUris } from './resource-index.js';
 import { mcpSettings } from './settings.js';
 import { StdioConnection } from './stdio.js';
 
 export default defineShell({
   name: 'mcp',
   options: mcpSettings,
+  check: (_settings, everything) => sharedUris(everything),
   async open(site, settings) {
     const relay = new Relay(site.store);
     const changes = new Changes(site);

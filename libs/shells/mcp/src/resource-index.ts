@@ -1,4 +1,4 @@
-import { perView, type ResourceTraits, type ToolInfo, type View } from 'tercet/shell';
+import { perView, quote, type Issue, type ResourceTraits, type ToolInfo, type View } from 'tercet/shell';
 
 export type ResourceInfo = ToolInfo & { readonly traits: ResourceTraits };
 
@@ -8,6 +8,16 @@ export const resourcesIn = perView((view) => {
   const templates = all.filter(({ traits }) => traits.template.variables.length > 0);
   return { fixed, templates, byText: new Map(all.map((entry) => [entry.traits.template.text, entry])) };
 });
+
+/** A second resource at one URI could never be read. */
+export function sharedUris(view: View): Issue[] {
+  const { fixed, templates, byText } = resourcesIn(view);
+  return [...fixed, ...templates].flatMap(({ name, traits: { template } }) => {
+    const other = byText.get(template.text)?.name ?? name;
+    const message = `The resources "${name}" and "${other}" both have the URI ${quote(template.text)}. Change one.`;
+    return other === name ? [] : { path: '', message };
+  });
+}
 
 /** The resource that a URI names for this caller: the one with that very URI, or the first template that fits. */
 export function resourceAt(

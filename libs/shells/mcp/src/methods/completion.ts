@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { quote, type PromptTraits, type ToolInfo } from 'tercet/shell';
+import { recordOf } from '../envelope.js';
 import { propertiesOf, withoutNull } from '../form.js';
 import { method, type Methods } from '../method.js';
 import { CODES, McpError } from '../protocol.js';
@@ -14,7 +15,7 @@ const params = z.object({
     z.object({ type: z.literal('ref/resource'), uri: z.string() }),
   ]),
   argument: z.object({ name: z.string(), value: z.string() }),
-  context: z.object({ arguments: z.record(z.string(), z.string()).optional() }).optional(),
+  context: z.object({ arguments: recordOf(z.string()).optional() }).optional(),
 });
 
 export const completionMethods: Methods = {

@@ -3,6 +3,7 @@ import type { PromptMessage, ToolInfo, ToolResult } from 'tercet/shell';
 import { cancelable } from '../cancellation.js';
 import { blockOf } from '../content.js';
 import { retryParams } from '../conversation.js';
+import { recordOf } from '../envelope.js';
 import { propertiesOf } from '../form.js';
 import { listing } from '../listing.js';
 import { method, type Methods } from '../method.js';
@@ -13,7 +14,7 @@ export function promptMethods(service: Service): Methods {
   const get = method({
     params: z.object({
       name: z.string(),
-      arguments: z.record(z.string(), z.string()).optional(),
+      arguments: recordOf(z.string()).optional(),
       ...retryParams,
     }),
     answer(params, turn) {

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { isFinal, TercetError, type Task } from 'tercet/shell';
 import { cancelable } from '../cancellation.js';
 import { LISTS } from '../changes.js';
+import { listOf } from '../envelope.js';
 import { method, type Methods } from '../method.js';
 import { META, MOST_SUBSCRIPTIONS } from '../protocol.js';
 import { resourceAt } from '../resource-index.js';
@@ -16,8 +17,8 @@ const filter = z.object({
   toolsListChanged: wanted,
   promptsListChanged: wanted,
   resourcesListChanged: wanted,
-  resourceSubscriptions: z.array(z.string()).max(MOST_SUBSCRIPTIONS).default([]),
-  taskIds: z.array(z.string()).max(100).default([]),
+  resourceSubscriptions: listOf(z.string(), MOST_SUBSCRIPTIONS).default([]),
+  taskIds: listOf(z.string(), 100).default([]),
 });
 
 /** How a 2026 client hears of changes. */
@@ -33,10 +34,11 @@ export function subscriptionMethods(service: Service): Methods {
 
       const _meta = { [META.subscription]: turn.id };
       const notify = (name: string, params?: object) => turn.notify(name, { ...params, _meta });
-      const followTask = async ({ id, cursor, ...now }: Task) => {
+      const followTask = async (first: Task) => {
+        const { id, cursor } = first;
         const report = (task: Task) => notify('notifications/tasks', taskInFull(service, task, turn));
-        report({ id, cursor, ...now });
-        if (isFinal(now.state)) return;
+        report(first);
+        if (isFinal(first.state)) return;
         let reported = cursor;
         for await (const event of gateway.tasks.watch(id, cursor, signal)) {
           if (event.cursor <= reported || (event.type !== 'state' && event.type !== 'progress')) continue;

@@ -37,7 +37,7 @@ export function toolMethods(service: Service): Methods {
         return ended.result;
       case 'task':
         // The SDK gives every result of this method a `content`, and the two paths must agree.
-        return turn.hasTasksExtension
+        return turn.hasTasksExtension && !ended.task.questions
           ? { resultType: 'task', content: [], ...taskHead(service, ended.task) }
           : handleResult(ended.task);
     }
