@@ -1,7 +1,6 @@
 import { defineShell, rpcRefusal } from 'tercet/shell';
-import { Changes } from './changes.js';
-import { Dispatcher } from './dispatcher.js';
-import { httpRoutes } from './http.js';
+import { sharedUris } from './catalog/resources.js';
+import { Dispatcher } from './dispatch/dispatcher.js';
 import { completionMethods } from './methods/completion.js';
 import { lifecycleMethods } from './methods/lifecycle.js';
 import { promptMethods } from './methods/prompts.js';
@@ -10,11 +9,12 @@ import { sessionMethods } from './methods/session.js';
 import { subscriptionMethods } from './methods/subscriptions.js';
 import { taskMethods } from './methods/tasks.js';
 import { toolMethods } from './methods/tools.js';
-import { PreferenceRecords } from './preferences.js';
-import { Relay } from './relay.js';
-import { sharedUris } from './resource-index.js';
+import { Changes } from './sessions/changes.js';
+import { PreferenceRecords } from './sessions/preferences.js';
+import { Relay } from './sessions/relay.js';
 import { mcpSettings } from './settings.js';
-import { StdioConnection } from './stdio.js';
+import { httpRoutes } from './transport/http.js';
+import { StdioConnection } from './transport/stdio.js';
 
 export default defineShell({
   name: 'mcp',

@@ -1,8 +1,8 @@
 import type { Site } from 'tercet/shell';
-import type { Changes } from './changes.js';
-import type { PreferenceRecords } from './preferences.js';
 import { TASKS_EXTENSION } from './protocol.js';
-import type { Relay } from './relay.js';
+import type { Changes } from './sessions/changes.js';
+import type { PreferenceRecords } from './sessions/preferences.js';
+import type { Relay } from './sessions/relay.js';
 import type { McpSettings } from './settings.js';
 
 /** What the methods of one open shell share. */

@@ -1,7 +1,7 @@
 import type { CallRequest, Gateway } from 'tercet/shell';
 import { abilitiesOf, type Ability, type Meta, type Request } from './envelope.js';
-import type { Line } from './line.js';
 import { ASSUMED, META, MODERN, TASKS_EXTENSION, versionIn } from './protocol.js';
+import type { Line } from './transport/line.js';
 
 /** What is to be called. The rest of the call comes from the turn. */
 export type Subject = Pick<CallRequest, 'tool' | 'input' | 'kind' | 'wait'>;

@@ -1,10 +1,10 @@
 import { z } from 'zod';
 import { quote, type PromptTraits, type ToolInfo } from 'tercet/shell';
+import { propertiesOf, withoutNull } from '../calls/form.js';
+import { resourcesIn } from '../catalog/resources.js';
 import { recordOf } from '../envelope.js';
-import { propertiesOf, withoutNull } from '../form.js';
 import { method, type Methods } from '../method.js';
 import { CODES, McpError } from '../protocol.js';
-import { resourcesIn } from '../resource-index.js';
 
 /** The most values that MCP allows in one result. */
 const MOST_VALUES = 100;

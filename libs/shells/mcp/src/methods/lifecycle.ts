@@ -3,7 +3,7 @@ import { abilitiesOf, capabilities, implementation } from '../envelope.js';
 import { method, type Methods } from '../method.js';
 import { isLegacy, LEGACY, MODERN } from '../protocol.js';
 import { cacheHint, identityOf, type Service } from '../service.js';
-import { newSession } from '../sessions.js';
+import { newSession } from '../sessions/sessions.js';
 
 export function lifecycleMethods(service: Service): Methods {
   const { serverInfo, ...identity } = identityOf(service, true);

@@ -1,14 +1,14 @@
 import { z } from 'zod';
 import type { PromptMessage, ToolInfo, ToolResult } from 'tercet/shell';
-import { cancelable } from '../cancellation.js';
-import { blockOf } from '../content.js';
-import { retryParams } from '../conversation.js';
+import { retryParams } from '../calls/conversation.js';
+import { propertiesOf } from '../calls/form.js';
+import { read } from '../calls/reading.js';
 import { recordOf } from '../envelope.js';
-import { propertiesOf } from '../form.js';
-import { listing } from '../listing.js';
 import { method, type Methods } from '../method.js';
-import { read } from '../reading.js';
+import { blockOf } from '../results/content.js';
+import { listing } from '../results/listing.js';
 import type { Service } from '../service.js';
+import { cancelable } from '../sessions/cancellation.js';
 
 export function promptMethods(service: Service): Methods {
   const get = method({

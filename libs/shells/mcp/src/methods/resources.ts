@@ -1,14 +1,14 @@
 import { z } from 'zod';
 import { quote, type Part, type ToolResult } from 'tercet/shell';
-import { cancelable } from '../cancellation.js';
-import { contentsOf } from '../content.js';
-import { retryParams } from '../conversation.js';
-import { listing } from '../listing.js';
+import { retryParams } from '../calls/conversation.js';
+import { read } from '../calls/reading.js';
+import { resourceAt, resourcesIn, type ResourceInfo } from '../catalog/resources.js';
 import { method, type Methods } from '../method.js';
 import { CODES, McpError } from '../protocol.js';
-import { read } from '../reading.js';
-import { resourceAt, resourcesIn, type ResourceInfo } from '../resource-index.js';
+import { contentsOf } from '../results/content.js';
+import { listing } from '../results/listing.js';
 import { cacheHint, type Service } from '../service.js';
+import { cancelable } from '../sessions/cancellation.js';
 import type { Turn } from '../turn.js';
 
 export function unknownResource(uri: string, { modern }: Turn): McpError {

@@ -1,14 +1,14 @@
 import { z } from 'zod';
 import { TercetError } from 'tercet/shell';
-import { LISTS } from '../changes.js';
+import { resourceAt } from '../catalog/resources.js';
 import { logLevel } from '../envelope.js';
-import type { Line } from '../line.js';
 import { method, type Methods } from '../method.js';
-import { DEFAULT_PREFERENCES, type Preferences } from '../preferences.js';
 import { MOST_SUBSCRIPTIONS } from '../protocol.js';
-import { resourceAt } from '../resource-index.js';
 import type { Service } from '../service.js';
-import type { Session } from '../sessions.js';
+import { LISTS } from '../sessions/changes.js';
+import { DEFAULT_PREFERENCES, type Preferences } from '../sessions/preferences.js';
+import type { Session } from '../sessions/sessions.js';
+import type { Line } from '../transport/line.js';
 import type { Turn } from '../turn.js';
 import { unknownResource } from './resources.js';
 

@@ -1,13 +1,13 @@
 import { z } from 'zod';
 import { isFinal, TercetError, type Task } from 'tercet/shell';
-import { cancelable } from '../cancellation.js';
-import { LISTS } from '../changes.js';
+import { resourceAt } from '../catalog/resources.js';
 import { listOf } from '../envelope.js';
 import { method, type Methods } from '../method.js';
 import { META, MOST_SUBSCRIPTIONS } from '../protocol.js';
-import { resourceAt } from '../resource-index.js';
+import { taskInFull } from '../results/tasks.js';
 import type { Service } from '../service.js';
-import { taskInFull } from '../task-forms.js';
+import { cancelable } from '../sessions/cancellation.js';
+import { LISTS } from '../sessions/changes.js';
 import type { Turn } from '../turn.js';
 import { tasksOf } from './tasks.js';
 

@@ -1,10 +1,10 @@
 import { z } from 'zod';
 import { TercetError, type CallerTasks } from 'tercet/shell';
+import { answersIn } from '../calls/questions.js';
 import { object } from '../envelope.js';
 import { method, type Methods } from '../method.js';
-import { answersIn } from '../questions.js';
+import { inputKeyIn, needsTasksExtension, taskInFull } from '../results/tasks.js';
 import type { Service } from '../service.js';
-import { inputKeyIn, needsTasksExtension, taskInFull } from '../task-forms.js';
 import type { Turn } from '../turn.js';
 
 const params = z.object({ taskId: z.string() });

@@ -1,15 +1,15 @@
 import { z } from 'zod';
 import { TercetError, type JsonObject, type View } from 'tercet/shell';
-import { cancelable } from '../cancellation.js';
-import { Conversation, retryParams } from '../conversation.js';
+import { Conversation, retryParams } from '../calls/conversation.js';
+import { callInput, SEARCH_TOOLS, searchInput, ToolSearch } from '../catalog/search.js';
 import { object } from '../envelope.js';
-import { listing } from '../listing.js';
 import { checked, method, type Methods, type Result } from '../method.js';
-import { checkParamHeaders } from '../param-headers.js';
-import { callInput, SEARCH_TOOLS, searchInput, ToolSearch } from '../search.js';
+import { listing } from '../results/listing.js';
+import { needsTasksExtension, taskHead } from '../results/tasks.js';
+import { describeTool, encodeResult, errorResult, handleResult, structuredResult } from '../results/tools.js';
 import type { Service } from '../service.js';
-import { needsTasksExtension, taskHead } from '../task-forms.js';
-import { describeTool, encodeResult, errorResult, handleResult, structuredResult } from '../tool-forms.js';
+import { cancelable } from '../sessions/cancellation.js';
+import { checkParamHeaders } from '../transport/param-headers.js';
 import type { Turn } from '../turn.js';
 
 const params = z.object({ name: z.string(), arguments: object.optional(), ...retryParams });

@@ -1,15 +1,15 @@
 import { checkBatch, isObject, rpcResult, TercetError } from 'tercet/shell';
 import type { Json, JsonObject } from 'tercet/shell';
-import { cancelRequest } from './cancellation.js';
-import { relayResponse } from './client-requests.js';
+import { relayResponse } from '../calls/client-requests.js';
+import type { Request } from '../envelope.js';
+import { paramsFor, type Method, type Methods, type Result } from '../method.js';
+import { ASSUMED, META, versionIn } from '../protocol.js';
+import { identityOf, type Service } from '../service.js';
+import { cancelRequest } from '../sessions/cancellation.js';
+import { ACCEPTED, type Answer, type Line } from '../transport/line.js';
+import { Turn } from '../turn.js';
 import { plainEra } from './direct.js';
-import type { Request } from './envelope.js';
 import { answerTo } from './faults.js';
-import { ACCEPTED, type Answer, type Line } from './line.js';
-import { paramsFor, type Method, type Methods, type Result } from './method.js';
-import { ASSUMED, META, versionIn } from './protocol.js';
-import { identityOf, type Service } from './service.js';
-import { Turn } from './turn.js';
 
 /** Takes what a client sent to the method that answers it: directly when it is plainly well formed, else through the SDK. */
 export class Dispatcher {

@@ -1,8 +1,8 @@
 import { HANDLE_SCHEMA, handleOf, nestSchema } from 'tercet/shell';
 import type { Failure, Issue, JsonSchema, Task, ToolInfo, ToolResult } from 'tercet/shell';
+import type { ObjectResult, Result } from '../method.js';
+import { META } from '../protocol.js';
 import { blockOf } from './content.js';
-import type { ObjectResult, Result } from './method.js';
-import { META } from './protocol.js';
 
 /** A tool as `tools/list` has it. */
 export function describeTool(tool: ToolInfo): object {

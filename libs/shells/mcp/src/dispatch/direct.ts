@@ -1,8 +1,8 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import { z } from 'zod';
 import { isObject, type JsonObject } from 'tercet/shell';
-import { capabilities, implementation, logLevel, requestId } from './envelope.js';
-import { isLegacy, META, MODERN, versionIn } from './protocol.js';
+import { capabilities, implementation, logLevel, requestId } from '../envelope.js';
+import { isLegacy, META, MODERN, versionIn } from '../protocol.js';
 
 const absent = z.never().optional();
 

@@ -2,8 +2,8 @@ import { LRUCache } from 'lru-cache';
 import type MiniSearch from 'minisearch';
 import { z } from 'zod';
 import type { JsonSchema, ToolInfo, View } from 'tercet/shell';
-import { object } from './envelope.js';
-import { propertiesOf } from './form.js';
+import { propertiesOf } from '../calls/form.js';
+import { object } from '../envelope.js';
 
 export const searchInput = z.strictObject({
   query: z.string().min(1).max(500).describe('A few words for what you want to do.'),

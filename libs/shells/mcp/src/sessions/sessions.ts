@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
 import type { Caller, Site } from 'tercet/shell';
-import type { Ability } from './envelope.js';
+import type { Ability } from '../envelope.js';
 
 /** What a 2025 client said in `initialize`. */
 export interface Session {

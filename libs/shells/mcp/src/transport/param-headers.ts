@@ -1,7 +1,7 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import { isObject, type Json, type JsonObject, type JsonSchema, type ToolInfo } from 'tercet/shell';
-import { propertiesOf } from './form.js';
-import { CODES, McpError } from './protocol.js';
+import { propertiesOf } from '../calls/form.js';
+import { CODES, McpError } from '../protocol.js';
 
 interface Mirrored {
   readonly header: string;

@@ -1,7 +1,7 @@
 import { isObject, type Json } from 'tercet/shell';
-import type { Line } from './line.js';
-import type { Method } from './method.js';
-import type { Service } from './service.js';
+import type { Method } from '../method.js';
+import type { Service } from '../service.js';
+import type { Line } from '../transport/line.js';
 import type { Session } from './sessions.js';
 
 /** Request ids are unique only within a session. A 2026 client on HTTP has none, and cancels by hanging up. */

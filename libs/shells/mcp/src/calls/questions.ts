@@ -7,8 +7,8 @@ import {
   type Question,
   type Questions,
 } from 'tercet/shell';
+import { CODES, McpError } from '../protocol.js';
 import { answerFrom, formOf } from './form.js';
-import { CODES, McpError } from './protocol.js';
 
 /** The client capability that each kind of question needs. */
 export const CAPABILITY: Readonly<Record<string, string>> = {

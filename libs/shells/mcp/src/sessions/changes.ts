@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import type { Announcement, Gateway, Site } from 'tercet/shell';
-import { resourceAt } from './resource-index.js';
+import { resourceAt } from '../catalog/resources.js';
 
 export const LISTS = ['tools', 'prompts', 'resources'] as const;
 

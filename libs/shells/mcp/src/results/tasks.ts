@@ -1,9 +1,9 @@
 import { isFinal, toRpcError, type Progress, type Task, type TaskState } from 'tercet/shell';
-import { missingCapability, TASKS_EXTENSION, type McpError } from './protocol.js';
-import { inputRequestsFor, type KeyOf } from './questions.js';
-import type { Service } from './service.js';
-import { encodeResult, errorResult } from './tool-forms.js';
-import type { Turn } from './turn.js';
+import { inputRequestsFor, type KeyOf } from '../calls/questions.js';
+import { missingCapability, TASKS_EXTENSION, type McpError } from '../protocol.js';
+import type { Service } from '../service.js';
+import type { Turn } from '../turn.js';
+import { encodeResult, errorResult } from './tools.js';
 
 /* The Tasks extension: https://github.com/modelcontextprotocol/ext-tasks */
 

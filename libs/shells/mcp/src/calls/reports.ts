@@ -1,9 +1,9 @@
 import type { NoticeLevel, Progress, Report } from 'tercet/shell';
-import { blockOf } from './content.js';
-import { DEFAULT_PREFERENCES } from './preferences.js';
-import { LOG_LEVELS, META } from './protocol.js';
-import type { Service } from './service.js';
-import type { Turn } from './turn.js';
+import { LOG_LEVELS, META } from '../protocol.js';
+import { blockOf } from '../results/content.js';
+import type { Service } from '../service.js';
+import { DEFAULT_PREFERENCES } from '../sessions/preferences.js';
+import type { Turn } from '../turn.js';
 
 /** Sends what a handler reports to the client that waits for it, as far as the client asked to hear. */
 export class Reports {

@@ -1,7 +1,7 @@
 import { needsStatus, rpcError, statusFor, toRpcError } from 'tercet/shell';
-import { ACCEPTED, type Answer } from './line.js';
-import { CODES, McpError } from './protocol.js';
-import type { Turn } from './turn.js';
+import { CODES, McpError } from '../protocol.js';
+import { ACCEPTED, type Answer } from '../transport/line.js';
+import type { Turn } from '../turn.js';
 
 /** What a client is told of an error that a method threw. */
 export function answerTo(thrown: unknown, turn: Turn): Answer {

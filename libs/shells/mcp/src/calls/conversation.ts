@@ -1,14 +1,14 @@
 import { z } from 'zod';
 import { outcomeFor, TercetError } from 'tercet/shell';
 import type { JsonObject, Outcome, Questions, Task } from 'tercet/shell';
+import { object } from '../envelope.js';
+import type { Result } from '../method.js';
+import { CODES, McpError, missingCapability } from '../protocol.js';
+import type { Service } from '../service.js';
+import type { Subject, Turn } from '../turn.js';
 import { askClient } from './client-requests.js';
-import { object } from './envelope.js';
-import type { Result } from './method.js';
-import { CODES, McpError, missingCapability } from './protocol.js';
 import { answersIn, CAPABILITY, inputRequestsFor } from './questions.js';
 import { Reports } from './reports.js';
-import type { Service } from './service.js';
-import type { Subject, Turn } from './turn.js';
 
 /** What a 2026 client adds when it sends a request again, with the answers. */
 export const retryParams = { inputResponses: object.optional(), requestState: z.string().optional() };

@@ -8,13 +8,13 @@ import {
   type Gateway,
   type RpcId,
 } from 'tercet/shell';
-import type { Dispatcher } from './dispatcher.js';
+import type { Dispatcher } from '../dispatch/dispatcher.js';
+import { followSession } from '../methods/session.js';
+import { ASSUMED } from '../protocol.js';
+import type { Service } from '../service.js';
+import { newSession, type Session } from '../sessions/sessions.js';
 import { frames } from './framing.js';
 import { BACKLOG, type Line } from './line.js';
-import { followSession } from './methods/session.js';
-import { ASSUMED } from './protocol.js';
-import type { Service } from './service.js';
-import { newSession, type Session } from './sessions.js';
 
 /** The one client on stdin and stdout. */
 export class StdioConnection {

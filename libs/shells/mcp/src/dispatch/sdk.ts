@@ -2,14 +2,14 @@ import { createMcpHandler, isLegacyRequest, McpServer } from '@modelcontextproto
 import { WebStandardStreamableHTTPServerTransport } from '@modelcontextprotocol/server';
 import { z } from 'zod';
 import { isObject, type Json, type JsonObject } from 'tercet/shell';
+import type { Request as McpRequest } from '../envelope.js';
+import { paramsFor, type Method } from '../method.js';
+import { LEGACY, META } from '../protocol.js';
+import { cacheHint, identityOf, type Service } from '../service.js';
+import { ACCEPTED, type Answer, type Line } from '../transport/line.js';
+import { Turn } from '../turn.js';
 import { nameIn } from './direct.js';
-import type { Request as McpRequest } from './envelope.js';
 import { answerTo } from './faults.js';
-import { ACCEPTED, type Answer, type Line } from './line.js';
-import { paramsFor, type Method } from './method.js';
-import { LEGACY, META } from './protocol.js';
-import { cacheHint, identityOf, type Service } from './service.js';
-import { Turn } from './turn.js';
 
 /**
  * Serves one message through the official SDK, which decides whether it is acceptable and how to refuse it.

@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { perView, type ToolInfo, type View } from 'tercet/shell';
-import { method, type Method } from './method.js';
-import { CODES, McpError } from './protocol.js';
-import { cacheHint, type Service } from './service.js';
+import { method, type Method } from '../method.js';
+import { CODES, McpError } from '../protocol.js';
+import { cacheHint, type Service } from '../service.js';
 
 export interface Listing<Entry> {
   /** The member of the result that holds the page. */

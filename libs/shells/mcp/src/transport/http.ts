@@ -1,12 +1,12 @@
 import { isObject, rpcError, rpcIdOf } from 'tercet/shell';
 import type { Reply, Route, RpcId, ShellRequest } from 'tercet/shell';
+import type { Dispatcher } from '../dispatch/dispatcher.js';
+import { followSession } from '../methods/session.js';
+import { CODES, MODERN, versionIn } from '../protocol.js';
+import type { Service } from '../service.js';
+import { SessionIds } from '../sessions/sessions.js';
 import { accepted } from './accept.js';
-import type { Dispatcher } from './dispatcher.js';
 import { HttpLine } from './http-line.js';
-import { followSession } from './methods/session.js';
-import { CODES, MODERN, versionIn } from './protocol.js';
-import type { Service } from './service.js';
-import { SessionIds } from './sessions.js';
 
 const path = '/mcp';
 const JSON_TYPE = /^application\/json\s*(?:;|$)/i;

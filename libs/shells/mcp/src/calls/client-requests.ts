@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { addAbortListener } from 'node:events';
 import type { Caller, Json, JsonObject, Questions } from 'tercet/shell';
-import type { Line } from './line.js';
+import type { Service } from '../service.js';
+import type { Line } from '../transport/line.js';
+import type { Turn } from '../turn.js';
 import { requestFor } from './questions.js';
-import type { Service } from './service.js';
-import type { Turn } from './turn.js';
 
 function addressOf(caller: Caller, requestId: string): string {
   return `response ${requestId} ${caller.id}`;

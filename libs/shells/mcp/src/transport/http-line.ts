@@ -1,9 +1,9 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import { PassThrough } from 'node:stream';
 import { sseEvent, TercetError, type Gateway, type Reply, type ShellRequest } from 'tercet/shell';
+import type { Session, SessionIds } from '../sessions/sessions.js';
 import type { Accepted } from './accept.js';
 import { BACKLOG, type Answer, type Line } from './line.js';
-import type { Session, SessionIds } from './sessions.js';
 
 /** The reply to one HTTP request: plain JSON, unless something is sent ahead of the answer. */
 export class HttpLine implements Line {

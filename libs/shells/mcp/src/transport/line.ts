@@ -1,6 +1,6 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import type { Reply, ShellRequest } from 'tercet/shell';
-import type { Session } from './sessions.js';
+import type { Session } from '../sessions/sessions.js';
 
 /** The way back to the client that sent a message, over HTTP or stdio. */
 export interface Line extends Pick<ShellRequest, 'gateway' | 'signal'> {

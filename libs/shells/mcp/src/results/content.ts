@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
 import type { Part } from 'tercet/shell';
-import { ASSUMED } from './protocol.js';
+import { ASSUMED } from '../protocol.js';
 
 type FilePart = Extract<Part, { type: 'file' }>;
 
