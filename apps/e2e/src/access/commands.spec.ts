@@ -145,10 +145,10 @@ describe('tercet lock', () => {
       });
     advertise(({ order, refund }) => {
       Object.assign(order, {
-        advertised: ['a2a'],
+        advertised: ['a2a', 'rest'],
         input: { ...order.input, properties: { id: { type: 'string' } } },
       });
-      refund.advertised = ['anp'];
+      refund.advertised = ['anp', 'rest'];
     });
     const { code, changes } = await tercet(`lock --url ${url} --json`);
     expect([code, ...changes.map((change) => Object.values(change).join(' '))]).toEqual([
@@ -156,6 +156,7 @@ describe('tercet lock', () => {
       'order breaking on the a2a card: input.id: maxLength was absent, and is now 20',
       'order widened on the anp card: named, though the lock does not advertise it',
       'refund breaking on the anp card: missing',
+      'refund breaking on the rest card: missing',
     ]);
     expect(await tercet(`lock --url ${adminUrl}`)).toMatchObject({
       code: 1,

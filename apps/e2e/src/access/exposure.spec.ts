@@ -15,8 +15,8 @@ import { SHELLS } from './shells.js';
 const own = useCleanup();
 const serve = useServers();
 
-const FOR_STAFF = ['everywhere', 'only_mcp', 'only_a2a', 'only_anp'];
-/** The first is finance's, the next two are finance's resource and prompt, and no rule names the last. */
+const FOR_STAFF = ['everywhere', 'only_mcp', 'only_a2a', 'only_anp', 'only_rest'];
+/** The first is finance's tool and directory entry, the next two are finance's resource and prompt, and no rule names the last. */
 const HIDDEN = ['hidden_1', 'hidden_2', 'hidden_3', 'hidden_4'];
 const ABSENT = 'hidden_9';
 const NAMES = [...FOR_STAFF, ...HIDDEN, 'on_cards', 'for_all'];
@@ -37,6 +37,7 @@ async function deploy({ admitsAnyone }) {
     tool({ name: 'held' }, handler('held')),
   ];
   const [issuer, partner] = await Promise.all([own(openIssuer()), openPartner(serve)]);
+  const finance = ['group:finance'];
   const config = settings({
     auth: {
       ...AUTH,
@@ -45,10 +46,15 @@ async function deploy({ admitsAnyone }) {
       did: { hosts: ['localhost'], groups: { staff: [partner.didOf('*')] } },
     },
     egress: { allow: [`localhost:${partner.port}`] },
+    directory: {
+      registrants: finance,
+      readers: finance,
+      invoke: [{ actions: ['*'], registeredBy: finance, to: finance }],
+    },
     http: { failedAuth: '100000/s' },
     expose: [
       { tools: ['everywhere'], to: ['group:staff'] },
-      ...['mcp', 'a2a', 'anp'].map((shell) => ({
+      ...['mcp', 'a2a', 'anp', 'rest'].map((shell) => ({
         tools: [`only_${shell}`],
         to: ['group:staff'],
         via: [shell],
@@ -62,12 +68,19 @@ async function deploy({ admitsAnyone }) {
   const gateway = await own(startGateway({ modules, config }));
   const fiona = callerOf(gateway, 'fiona');
   const { task_id: othersTask } = await fiona.call('held');
+  const agent = {
+    agentId: 'hidden_1',
+    endpoint: `http://localhost:${partner.port}/rpc`,
+    capabilities: [{ action: 'hidden_1' }],
+  };
+  expect(await fiona.call('register', agent)).toMatchObject({ actions: ['hidden_1'] });
   const isUntouched = async () => (await fiona.task(othersTask)).state === 'awaiting_approval';
   return { ...gateway, issuer, partner, ran, othersTask, isUntouched };
 }
 
 const byName = (shell, name) => [shell.call(name), ...shell.onName(name)];
-const listings = ({ tools, tasks = [], lists = [] }) => [tools, tasks, lists].flat();
+const toolListings = ({ tools, alsoTools = [] }) => [tools, ...alsoTools];
+const listings = (shell) => [toolListings(shell), shell.tasks ?? [], shell.lists ?? []].flat();
 const everything = (shell, taskId) => [
   ...listings(shell),
   ...byName(shell, 'everywhere'),
@@ -90,7 +103,7 @@ async function expectOnly(allowed, deployment, send, shell) {
   const { ran, othersTask } = deployment;
   for (const request of listings(shell)) {
     const { text } = await send(request);
-    const named = request === shell.tools ? allowed.listed(request) : [];
+    const named = toolListings(shell).includes(request) ? allowed.listed(request) : [];
     expect([labelOf(request), namesIn(text), text.includes(othersTask)]).toEqual([
       labelOf(request),
       named,
@@ -133,7 +146,8 @@ test('where anyone is admitted, a caller with no credential sees and reaches wha
   const send = await sending(() => ({}))(deployment);
   for (const shell of Object.values(SHELLS)) {
     // An extended card is refused, and a public one names what is advertised.
-    const listed = ({ isPublic }) => (isPublic ? ['on_cards'] : shell.shell === 'mcp' ? ['for_all'] : []);
+    const listed = ({ isPublic }) =>
+      ['mcp', 'rest'].includes(shell.shell) ? ['for_all'] : isPublic ? ['on_cards'] : [];
     await expectOnly({ listed, called: ['for_all'] }, deployment, send, shell);
   }
 });

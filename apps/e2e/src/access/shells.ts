@@ -2,7 +2,8 @@ import { randomUUID } from 'node:crypto';
 
 /*
  * Every way to ask something of a shell, as plain requests, so that a test can send each with any credential.
- * `call` takes a tool's name, `streamed` too, and `onTask` a task's id; `lists` are what names tools or tasks.
+ * `call` and `onName` take a name, and `onTask` a task's id. `tools` and `alsoTools` list the caller's tools, `tasks`
+ * their tasks, and `lists` anything else.
  */
 
 const rpc = (path, method, params, headers) => ({
@@ -114,8 +115,34 @@ export const SHELLS = {
     call: (name) => anp(name),
     tools: { path: '/anp/ad.json', isPublic: true },
     tasks: anp('task_list'),
-    lists: [{ path: '/.well-known/agent-descriptions', isPublic: true }, { path: '/approvals' }],
-    onName: (name) => [{ path: '/anp/rpc', body: [anp(name).body] }],
+    lists: [
+      { path: '/.well-known/agent-descriptions', isPublic: true },
+      { path: '/approvals' },
+      { path: '/anp/discover' },
+    ],
+    onName: (name) => [
+      { path: '/anp/rpc', body: [anp(name).body] },
+      { path: `/anp/invoke/${name}`, body: { action: name, input: {} } },
+      { path: `/anp/heartbeat/${name}`, body: {} },
+    ],
     onTask: (id) => [...taskTools(anp)(id), { path: `/approvals/${id}`, body: { decision: 'approve' } }],
+  },
+  REST: {
+    shell: 'rest',
+    call: (name) => ({ path: `/api/tools/${name}`, body: {} }),
+    tools: { path: '/api/tools' },
+    alsoTools: [{ path: '/api/tools?format=anthropic' }, { path: '/api/openapi.json', isPublic: true }],
+    tasks: { path: '/api/tasks' },
+    onName: (name) => [
+      {
+        path: '/api/tool-calls?format=anthropic',
+        body: { role: 'assistant', content: [{ type: 'tool_use', id: 'a', name, input: {} }] },
+      },
+    ],
+    onTask: (id) => [
+      ...['', '/events'].map((end) => ({ path: `/api/tasks/${id}${end}` })),
+      { path: `/api/tasks/${id}/respond`, body: { answers: {} } },
+      { path: `/api/tasks/${id}/cancel`, body: {} },
+    ],
   },
 };

@@ -48,7 +48,10 @@ export function explain(
   const accountOf = (rule: Rule): RuleAccount => {
     const index = configuration.settings.expose.indexOf(rule);
     return {
-      at: index < 0 ? 'a built-in rule' : configuration.source.locate(['expose', index]),
+      at:
+        index < 0
+          ? "the tool's own section of the configuration"
+          : configuration.source.locate(['expose', index]),
       to: rule.to,
       via: configuration.shellNames.filter((shell) => reaches(rule, shell)),
       matches: rule.to.filter((name) => names.includes(name)),

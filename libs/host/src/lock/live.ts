@@ -3,7 +3,7 @@ import { isObject, messageOf, SetupError, type JsonObject } from '#core';
 import { Outbound } from '#outbound';
 import { breaking, widened, type Change, type Finding } from './change.js';
 import { definitionChanges } from './compare.js';
-import type { Definition, Lock } from './lock-file.js';
+import type { Definition, Lock, LockedTool } from './lock-file.js';
 
 /** As much of each tool's definition as a card gives, by name. */
 type Published = Map<string, Partial<Definition>>;
@@ -50,9 +50,24 @@ const agentDescription = z
     );
   });
 
+const operation = method.omit({ name: true }).extend({ operationId: z.string() });
+
+const openApi = z
+  .object({ paths: z.record(z.string(), z.object({ post: z.unknown().optional() })) })
+  .transform(
+    ({ paths }): Published =>
+      new Map(
+        Object.entries(paths)
+          .filter(([path]) => path.startsWith('/api/tools/'))
+          .map(([, { post }]) => operation.parse(post))
+          .map(({ operationId, description, 'x-effect': effect }) => [operationId, { description, effect }]),
+      ),
+  );
+
 const CARDS = [
   { shell: 'a2a', path: '/.well-known/agent-card.json', form: agentCard },
   { shell: 'anp', path: '/anp/ad.json', form: agentDescription },
+  { shell: 'rest', path: '/api/openapi.json', form: openApi },
 ];
 
 /** These come with any tool, and are never in a lock. */
@@ -60,6 +75,7 @@ const TASK_TOOLS = /^task_(?:get|list|cancel|respond)$/;
 
 /**
  * How the cards that a stranger gets from a deployment differ from what a lock advertises.
+ * A shell that is not deployed has no card, and is passed over.
  * @throws SetupError if a card cannot be read, or there is none: a check of nothing must not pass.
  */
 export async function compareLive(lock: Lock, url: string): Promise<{ cards: string[]; changes: Change[] }> {
@@ -78,7 +94,7 @@ export async function compareLive(lock: Lock, url: string): Promise<{ cards: str
   }
   return {
     cards: found,
-    changes: cards.flatMap(({ shell, published }) => cardChanges(lock, shell, published)),
+    changes: cards.flatMap(({ shell, published }) => (published ? cardChanges(lock, shell, published) : [])),
   };
 }
 
@@ -99,11 +115,19 @@ async function readCard(
   }
 }
 
-function cardChanges(lock: Lock, shell: string, published: Published = new Map()): Change[] {
-  const advertised = [...lock.values()].filter(
-    (tool) => tool.kind === 'tool' && tool.advertised?.includes(shell),
+/** What is advertised, except that OpenAPI has the tools that need no credentials, if there are any. */
+function publicOn(lock: Lock, shell: string): LockedTool[] {
+  const all = [...lock.values()];
+  const open = all.filter(({ access }) =>
+    access.some(({ to, via }) => to === 'anyone' && via.includes(shell)),
   );
-  const expected = new Map(advertised.map((tool) => [tool.name, tool]));
+  const named =
+    shell === 'rest' && open.length > 0 ? open : all.filter(({ advertised }) => advertised?.includes(shell));
+  return named.filter(({ kind }) => kind === 'tool');
+}
+
+function cardChanges(lock: Lock, shell: string, published: Published): Change[] {
+  const expected = new Map(publicOn(lock, shell).map((tool) => [tool.name, tool]));
   const findingsOn = (name: string): Finding[] => {
     const [locked, live] = [expected.get(name), published.get(name)];
     if (!live) return [breaking('missing')];
