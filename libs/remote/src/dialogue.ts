@@ -42,12 +42,13 @@ export async function follow<Ref>(
   dialogue: Dialogue<Ref>,
   ctx: ToolContext,
 ): Promise<Json | Content | undefined> {
-  let turn = await ctx.step('send', async () => {
-    const first = await send();
-    // A run that has ended records nothing, so nobody else will learn of this task.
-    if (first.state !== 'done' && ctx.signal.aborted) await dialogue.cancel(first.ref);
-    return first;
-  });
+  const sendOnce = async (step: string, work: () => Promise<Turn<Ref>>) => {
+    const reply = await ctx.step(step, work);
+    // If the run ended meanwhile the step was not recorded, so nobody else will learn of what it began.
+    if (reply.state !== 'done' && ctx.signal.aborted) await dialogue.cancel(reply.ref);
+    return reply;
+  };
+  let turn = await sendOnce('send', send);
   let answered: string | undefined;
   for (let round = 1; ; round++) {
     if (isPending(turn, answered)) {
@@ -58,7 +59,7 @@ export async function follow<Ref>(
     if (round > MOST_ROUNDS) throw new ToolError(`The other side asked more than ${MOST_ROUNDS} times.`);
     const asking = turn as Asking<Ref>;
     const answers = await answersTo(asking, round, ctx);
-    turn = await ctx.step(`answer ${round}`, () => dialogue.answer(asking.ref, answers, ctx));
+    turn = await sendOnce(`answer ${round}`, () => dialogue.answer(asking.ref, answers, ctx));
     answered = asking.mark;
   }
 }
@@ -81,12 +82,18 @@ async function poll<Ref>(
 ): Promise<Turn<Ref>> {
   let turn = from;
   let reported: string | undefined;
+  let reports = 0;
   let heardAt = Date.now();
   for (let pause = POLL.first; turn.state !== 'done' && isPending(turn, answered); pause *= POLL.growth) {
     const { progress, pollMs = POLL.longest } = turn.state === 'working' ? turn : {};
     if (progress && JSON.stringify(progress) !== reported) {
       reported = JSON.stringify(progress);
-      ctx.progress(progress.done, progress.total, progress.message);
+      // Progress must rise, and a status in words comes with no number.
+      ctx.progress(
+        progress.total === undefined ? Math.max(progress.done, ++reports) : progress.done,
+        progress.total,
+        progress.message,
+      );
     }
     await ctx.sleep(Math.min(pause, Math.max(pollMs, POLL.first), POLL.longestAskedFor));
     try {

@@ -6,25 +6,31 @@ import type { UpstreamSettings } from './settings.js';
 /** HTTP to one upstream, with its own credentials and nothing of any caller's. No redirect is followed. */
 export class Credentials {
   private readonly tokens?: Tokens;
+  /** Where calls go, if the configuration says. A document that is kept elsewhere is read without credentials. */
+  private readonly origin?: string;
 
   constructor(
-    private readonly settings: Pick<UpstreamSettings, 'headers' | 'query' | 'oauth'>,
-    readonly outbound: Outbound,
+    private readonly settings: Pick<UpstreamSettings, 'headers' | 'query' | 'oauth' | 'baseUrl'>,
+    private readonly outbound: Outbound,
     redaction: Redaction,
   ) {
+    this.origin = settings.baseUrl && new URL(settings.baseUrl).origin;
     this.tokens =
       settings.oauth && new Tokens(settings.oauth, outbound, (token) => redaction.addToken(token));
   }
 
-  readonly request = (url: URL, options: RequestOptions): Promise<Reply> =>
-    this.authorized((own) =>
+  readonly request = (url: URL, options: RequestOptions): Promise<Reply> => {
+    if (this.origin && url.origin !== this.origin) return this.outbound.trustedRequest(url, options);
+    return this.authorized((own) =>
       this.outbound.trustedRequest(this.withQuery(url), {
         ...options,
         headers: { ...options.headers, ...own },
       }),
     );
+  };
 
   fetch(url: URL, options: FetchOptions): Promise<Response> {
+    if (this.origin && url.origin !== this.origin) return this.outbound.trusted(url, options);
     const given = Object.fromEntries(new Headers(options.headers));
     return this.authorized(
       (own) => this.outbound.trusted(this.withQuery(url), { ...options, headers: { ...given, ...own } }),

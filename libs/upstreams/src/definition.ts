@@ -106,7 +106,7 @@ class Calls {
   }
 
   private forCaller(error: unknown): unknown {
-    if (!(error instanceof TercetError)) return error;
+    if (!(error instanceof TercetError) || error.code === 'invalid_input') return error;
     const { upstream, redaction } = this.passage;
     const said = redaction.forCaller(error.message);
     if (error instanceof ToolError) return new ToolError(said);

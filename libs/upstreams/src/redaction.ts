@@ -5,8 +5,16 @@ const SHORTEST_SECRET = 6;
 const LONGEST_MESSAGE = 4000;
 const RECENT_TOKENS = 3;
 
-const URL_OR_ADDRESS =
-  /\b[a-z][a-z\d+.-]{0,30}:(?:\\?\/){2}[^\s"'<>)]*|\b\d{1,3}(?:\.\d{1,3}){3}(?::\d+)?\b/gi;
+const ADDRESS = new RegExp(
+  [
+    /\b[a-z][a-z\d+.-]{0,30}:(?:\\?\/){2}[^\s"'<>)]*/,
+    /\b\d{1,3}(?:\.\d{1,3}){3}(?::\d+)?\b/,
+    /(?<![\w./-])(?:localhost|[\w-]+(?:\.[a-z][\w-]*)+):\d{2,5}\b/,
+  ]
+    .map(({ source }) => source)
+    .join('|'),
+  'gi',
+);
 
 /** Takes out of an upstream's words what the configuration gave it, and where it is. */
 export class Redaction {
@@ -54,7 +62,7 @@ export class Redaction {
   }
 
   forCaller(text: string): string {
-    const plain = this.forLog(text).slice(0, LONGEST_MESSAGE).replace(URL_OR_ADDRESS, '[address]');
+    const plain = this.forLog(text).slice(0, LONGEST_MESSAGE).replace(ADDRESS, '[address]');
     return this.hosts.reduce((rest, host) => rest.replaceAll(host, '[address]'), plain);
   }
 }

@@ -79,7 +79,10 @@ export class Connection implements Receiver {
       const timer = timeout > LONGEST_TIMER ? undefined : setTimeout(expire, timeout);
       this.open.set(id, { ...options, resolve, reject, timer, exchange });
       transport
-        .send({ jsonrpc: '2.0', id, method, params }, { headers, signal: exchange?.signal })
+        .send(
+          { jsonrpc: '2.0', id, method, params },
+          { headers, signal: exchange?.signal, cut: () => exchange?.abort() },
+        )
         .catch((error: unknown) => this.spoil(id, error));
     });
     return { result, cancel };

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isObject, type JsonObject } from '#core';
+import { OutboundError } from '#outbound';
 import { RemoteFault } from '../fault.js';
 import type { Command } from './child.js';
 import { RpcError, type Connection } from './connection.js';
@@ -25,7 +26,16 @@ const PROBE_PATIENCE = 1500;
 /** Finds the newest revision and transport that the server speaks. */
 export function handshake(target: McpTarget, open: Open): Promise<Connection> {
   const { maxBytes } = target;
-  if ('url' in target) return overHttp(target.url, target.send, maxBytes, open);
+  if ('url' in target) {
+    const { url, send } = target;
+    return overHttp(url, send, maxBytes, open).catch((error: unknown) => {
+      const { cause } = error as Error;
+      if (!(cause instanceof OutboundError && cause.reason === 'redirect')) throw error;
+      // No redirect is followed, but the usual one, from Python's servers, only adds or drops a final slash.
+      const pathname = url.pathname.endsWith('/') ? url.pathname.slice(0, -1) : `${url.pathname}/`;
+      return overHttp(Object.assign(new URL(url), { pathname }), send, maxBytes, open);
+    });
+  }
   return overStdio(() => open((receiver) => openStdio(target.command, maxBytes, receiver, target.onNoise)));
 }
 

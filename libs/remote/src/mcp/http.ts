@@ -20,13 +20,15 @@ export class Refusal extends RemoteFault {
 
 const POST = { 'content-type': 'application/json', accept: 'application/json, text/event-stream' };
 const RESUME_PAUSE = 500;
+const CLOSE_PATIENCE = 1000;
 
 /** What has come so far on the exchange of one request. */
 interface Exchange {
   readonly id?: number;
   answered?: boolean;
   lastEventId?: string;
-  onAnswer?: () => void;
+  readonly cut?: () => void;
+  closing?: NodeJS.Timeout;
 }
 
 export class HttpTransport implements Transport {
@@ -40,8 +42,8 @@ export class HttpTransport implements Transport {
     private readonly receiver: Receiver,
   ) {}
 
-  async send(message: JsonObject, { headers, signal }: Delivery = {}): Promise<void> {
-    const exchange: Exchange = { id: message.method ? (message.id as number | undefined) : undefined };
+  async send(message: JsonObject, { headers, signal, cut }: Delivery = {}): Promise<void> {
+    const exchange: Exchange = { id: message.method ? (message.id as number | undefined) : undefined, cut };
     const body = JSON.stringify(message);
     const reply = await this.exchange(exchange, { method: 'POST', body, signal }, { ...POST, ...headers });
     const answer = reply.body.length > 0 ? parseMessage(reply.body.toString()) : undefined;
@@ -70,7 +72,7 @@ export class HttpTransport implements Transport {
 
   private exchange(exchange: Exchange, options: RequestOptions, headers: object): Promise<Reply> {
     const { maxBytes } = this;
-    return this.request(this.url, {
+    const reply = this.request(this.url, {
       ...options,
       headers: { ...headers, ...this.session },
       timeout: Infinity,
@@ -84,16 +86,16 @@ export class HttpTransport implements Transport {
           const message = data ? parseMessage(data) : undefined;
           if (message) this.take(message, exchange);
           else if (data) exchange.lastEventId = undefined;
+          if (exchange.answered && exchange.cut)
+            exchange.closing ??= setTimeout(exchange.cut, CLOSE_PATIENCE);
         });
       },
     });
+    return reply.finally(() => clearTimeout(exchange.closing));
   }
 
   private take(message: JsonObject, exchange: Exchange): void {
-    if (message.method === undefined && message.id === exchange.id) {
-      exchange.answered = true;
-      exchange.onAnswer?.();
-    }
+    exchange.answered ||= message.method === undefined && message.id === exchange.id;
     this.receiver.receive(message, exchange.id);
   }
 
@@ -109,11 +111,8 @@ export class HttpTransport implements Transport {
 
   private async resume(exchange: Exchange, from: string, { headers, signal }: Delivery): Promise<void> {
     await sleep(RESUME_PAUSE, undefined, { signal });
-    const done = new AbortController();
-    exchange.onAnswer = () => setImmediate(() => done.abort());
-    const options = { signal: signal ? AbortSignal.any([signal, done.signal]) : done.signal };
     const resuming = { ...headers, accept: 'text/event-stream', 'last-event-id': from };
-    const reply = await this.exchange(exchange, options, resuming).catch(() => undefined);
+    const reply = await this.exchange(exchange, { signal }, resuming).catch(() => undefined);
     if (exchange.answered || (reply && isEventStream(reply))) return;
     throw new RemoteFault('The exchange broke off before the answer was complete.', true);
   }

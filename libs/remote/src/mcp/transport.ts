@@ -11,6 +11,8 @@ export interface Delivery {
   readonly headers?: Readonly<Record<string, string>>;
   /** Where a message has an exchange of its own, ends it. */
   readonly signal?: AbortSignal;
+  /** Aborts the signal, for an exchange that has no more to say and yet stays open. */
+  readonly cut?: () => void;
 }
 
 /** Carries JSON-RPC messages to one server and back. */

@@ -59,9 +59,8 @@ function delimiterOf(style: string, escaped: Escape): string {
 
 function piecesOf(value: Json, explode: boolean, escaped: Escape): string[] {
   if (!isObject(value)) return (Array.isArray(value) ? value : [value]).map((item) => escaped(textOf(item)));
-  return Object.entries(value).map(
-    ([key, item]) => `${escaped(key)}${explode ? '=' : ','}${escaped(textOf(item))}`,
-  );
+  const entries = Object.entries(value).map(([key, item]) => [escaped(key), escaped(textOf(item))]);
+  return explode ? entries.map((entry) => entry.join('=')) : entries.flat();
 }
 
 /** The specification stops at one level. Below it, this writes what PHP, Rails and `qs` read. */
