@@ -1,6 +1,15 @@
 /** Installs Tercet outside the checkout, in each way that users can, and uses it as they would. */
 import { execFileSync } from 'node:child_process';
-import { cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  cpSync,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
@@ -65,8 +74,11 @@ function typeCheck(project) {
   const tsc = join(ROOT, 'node_modules/typescript/bin/tsc');
   const options = ['--noEmit', '--strict', '--skipLibCheck', '--module', 'nodenext', '--types', 'node'];
   const decorators = ['--experimentalDecorators', '--emitDecoratorMetadata'];
-  run(project, process.execPath, tsc, ...options, ...decorators, 'greeter.ts');
+  const files = readdirSync(project).filter((file) => file.endsWith('.ts'));
+  run(project, process.execPath, tsc, ...options, ...decorators, ...files);
 }
+
+const tercet = (project, ...args) => run(project, join(project, 'node_modules/.bin/tercet'), ...args);
 
 program
   .name('npm run check:install --')
@@ -80,9 +92,13 @@ for (const name of program.args.length > 0 ? program.args : Object.keys(sources)
     console.log(`Installing from ${name}.`);
     mkdirSync(source);
     install(project, sources[name](source));
+    tercet(project, 'generate', 'shell', 'chat');
+    tercet(project, 'generate', 'toolset', 'orders');
     typeCheck(project);
+    // Both routes install the same files, and the tests take a while.
+    if (name === 'pack') tercet(project, 'test');
     await serveAndCall(project);
-    console.log(`Installed from ${name}: the tool file type-checks, is served and answers.`);
+    console.log(`Installed from ${name}: its own and generated files type-check, and the tool answers.`);
   } finally {
     rmSync(folder, { recursive: true, force: true });
   }
