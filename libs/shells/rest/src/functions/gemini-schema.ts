@@ -28,7 +28,7 @@ export function geminiSchema(root: JsonSchema): JsonSchema {
       const mayCopy = path.filter((outer) => outer === target).length < REPEATS && copies++ < MOST_COPIES;
       path.push(target);
       parts.push(
-        mayCopy ? target : { type: target.type, description: 'Has the same form as the one around it.' },
+        mayCopy ? target : { type: target.type, description: 'Nested too deeply to describe here.' },
       );
     }
     return parts.reduce((all, part) => merge(flatten(part, path), all), own);
