@@ -52,7 +52,6 @@ export class McpCalls {
   }
 
   async send(request: McpRequest, options: CallOptions, ctx: Waiting): Promise<Turn<McpRef>> {
-    ctx.signal.throwIfAborted();
     const call = new LiveCall(this.client, request, { ...options, caller: ctx.caller });
     await call.attend(ctx);
     if (!call.outcome) return this.hold(call, request.method);

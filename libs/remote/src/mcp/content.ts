@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
-import { describeIssues, ToolError, type Json, type JsonObject, type Part } from '#core';
+import { describeIssues, isObject, ToolError, type Json, type JsonObject, type Part } from '#core';
 import type { Turn } from '../dialogue.js';
 import { RemoteFault } from '../fault.js';
 
@@ -56,15 +56,20 @@ export function doneWith(method: string, result: JsonObject): Done {
   if (method === 'prompts/get') return { state: 'done', value: read(promptResult, result).messages };
 
   const value = result.structuredContent ?? undefined;
+  const plain = value === undefined && !result.isError ? soleText(result.content) : undefined;
+  if (plain !== undefined) return { state: 'done', value: plain };
+
   const parts = value !== undefined && !result.content ? [] : read(toolResult, result).content;
   if (result.isError) {
     const said = parts.flatMap((part) => (part.type === 'text' ? part.text : [])).join('\n');
     throw new ToolError(said || 'The tool failed, and did not say why.');
   }
-  const [only] = parts;
-  if (only?.type !== 'text' || parts.length > 1) return { state: 'done', value, parts };
-  if (value === undefined) return { state: 'done', value: only.text };
-  return { state: 'done', value, parts: restates(only.text, value) ? undefined : parts };
+  return { state: 'done', value, parts: restates(soleText(result.content), value) ? undefined : parts };
+}
+
+function soleText(content: Json | undefined): string | undefined {
+  const only = Array.isArray(content) && content.length === 1 ? content[0] : undefined;
+  return isObject(only) && only.type === 'text' && typeof only.text === 'string' ? only.text : undefined;
 }
 
 function read<T>(schema: z.ZodType<T>, result: JsonObject): T {
@@ -77,7 +82,7 @@ function read<T>(schema: z.ZodType<T>, result: JsonObject): T {
 }
 
 /** Servers repeat structured content as text, which our own shells do again for the callers that need it. */
-function restates(said: string, value: Json): boolean {
+function restates(said = '', value: Json | undefined): boolean {
   try {
     return /^[{[]/.test(said) && isDeepStrictEqual(JSON.parse(said), value);
   } catch {

@@ -19,6 +19,8 @@ export interface OpenQuestion {
 }
 
 const STATUS_INTERVAL = 1000;
+/** Making a call's signal is a good part of what the call costs, and most are over sooner than this. */
+const UNWATCHED = 50;
 
 /** A request under way. Before 2026-07-28 it stays open while the server asks, and so outlives the run that sent it. */
 export class LiveCall {
@@ -55,12 +57,17 @@ export class LiveCall {
 
   /** Waits for an outcome or a question. If the waiting call ends first, this one is canceled. */
   async attend(ctx: Waiting): Promise<void> {
-    const { signal } = ctx;
-    const cancel = () => this.cancel(signal.reason);
-    signal.addEventListener('abort', cancel);
+    let signal: AbortSignal | undefined;
+    const cancel = () => this.cancel(signal?.reason);
+    const timer = setTimeout(() => {
+      signal = ctx.signal;
+      if (signal.aborted) cancel();
+      else signal.addEventListener('abort', cancel);
+    }, UNWATCHED);
     await new Promise<void>((wake) => (this.waiting = { ctx, wake }));
     this.waiting = undefined;
-    signal.removeEventListener('abort', cancel);
+    clearTimeout(timer);
+    signal?.removeEventListener('abort', cancel);
   }
 
   cancel(reason: unknown = new ToolError('The call was canceled.')): void {
