@@ -8,7 +8,7 @@ export interface UpstreamHealth {
   readonly state: 'connecting' | 'up' | 'down';
   /** Resources and prompts too. */
   readonly tools: readonly string[];
-  /** Those that the lock file does not have as they now are. */
+  /** Those that a rule or a `uses` names, and that the lock file does not have as they now are. */
   readonly withheld: readonly Omission[];
   /** Those that cannot be served. */
   readonly skipped: readonly Omission[];

@@ -7,7 +7,7 @@ import { couldBeUnder } from './names.js';
 import { Redaction } from './redaction.js';
 import type { UpstreamSettings } from './settings.js';
 import { Shelf, type Review } from './shelf.js';
-import type { Link, Source } from './source.js';
+import type { Link, Omission, Source } from './source.js';
 
 export interface UpstreamParts extends Pick<Link, 'folder' | 'maxBytes' | 'bus' | 'identity'> {
   readonly log: Log;
@@ -74,9 +74,17 @@ export class Upstream {
 
   get health(): UpstreamHealth {
     const { name, kind } = this.plan;
-    const { mounted, withheld, skipped } = this.shelf;
+    const { mounted, skipped } = this.shelf;
     const state = this.breaker.isClosed ? this.state : 'down';
-    return { name, kind, state, tools: [...mounted.keys()], withheld, skipped, lastError: this.lastError };
+    return {
+      name,
+      kind,
+      state,
+      tools: [...mounted.keys()],
+      withheld: this.missed,
+      skipped,
+      lastError: this.lastError,
+    };
   }
 
   /** Whether a name or pattern that matches nothing may be this upstream's fault, and not a typing mistake. */
@@ -92,9 +100,7 @@ export class Upstream {
     shelf.mount(this.parts.review);
     const warnings = [
       ...shelf.skipped.map(({ tool, reason }) => `"${tool}" cannot be mounted. ${reason}`),
-      ...shelf.withheld
-        .filter(({ tool }) => this.isWanted(tool))
-        .map(({ tool, reason }) => `"${tool}" is withheld. ${reason}`),
+      ...this.missed.map(({ tool, reason }) => `"${tool}" is withheld. ${reason}`),
       ...shelf.strays.map(
         (key) => `There are settings for the tool "${key}", which the upstream does not have.`,
       ),
@@ -109,13 +115,17 @@ export class Upstream {
     await (await this.source.catch(() => undefined))?.close?.();
   }
 
-  private isWanted(tool: string): boolean {
+  /** A lock has only what callers can reach, so the absence of any other tool is no news. */
+  private get missed(): Omission[] {
     const { whitelist, entries } = this.parts.catalog;
-    const only = new Map([[tool, true]]);
-    const isNamed = whitelist.rules.some(({ tools }) =>
-      tools.some((pattern) => namesMatching(pattern, only).length > 0),
-    );
-    return isNamed || [...entries.values()].some(({ uses }) => uses.includes(tool));
+    const { withheld } = this.shelf;
+    if (withheld.length === 0) return [];
+    const names = new Map(withheld.map(({ tool }) => [tool, true]));
+    const wanted = new Set([
+      ...whitelist.rules.flatMap(({ tools }) => tools.flatMap((pattern) => namesMatching(pattern, names))),
+      ...[...entries.values()].flatMap(({ uses }) => uses),
+    ]);
+    return withheld.filter(({ tool }) => wanted.has(tool));
   }
 
   private async guard<T>(work: () => Promise<T>): Promise<T> {
