@@ -1,4 +1,4 @@
-import { messageOf, toEntry, type Catalog, type Entry, type ToolInfo } from '#core';
+import { messageOf, toEntry, type Catalog, type Entry, type ResourceTraits, type ToolInfo } from '#core';
 import { definitionOf, type Passage } from './definition.js';
 import { mountedName } from './names.js';
 import type { ToolSettings, UpstreamSettings } from './settings.js';
@@ -20,6 +20,8 @@ export class Shelf {
   withheld: readonly Omission[] = [];
   /** Keys under `tools` in the configuration that name nothing. */
   strays: readonly string[] = [];
+  /** Those of the gateway's own resources, as no upstream has been mounted when a shelf is made. */
+  private readonly ownUris: ReadonlySet<string | undefined>;
   private slots = new Map<string, Slot>();
   private unusable: readonly Omission[] = [];
   private displaced: readonly Omission[] = [];
@@ -28,7 +30,10 @@ export class Shelf {
     private readonly settings: UpstreamSettings,
     private readonly passage: Passage,
     private readonly catalog: Catalog,
-  ) {}
+  ) {
+    const resources = [...catalog.entries.values()].filter(({ info }) => info.kind === 'resource');
+    this.ownUris = new Set(resources.map(({ info }) => (info.traits as ResourceTraits).template.text));
+  }
 
   get skipped(): readonly Omission[] {
     return [...this.unusable, ...this.displaced];
@@ -52,6 +57,7 @@ export class Shelf {
       strays.delete(key ?? '');
       try {
         if ('reason' in item) throw new Error(item.reason);
+        if (this.ownUris.has(item.uri)) throw new Error("One of the gateway's own resources has this URI.");
         if (slots.has(name)) throw new Error('The upstream lists this name twice. The first is mounted.');
         slots.set(name, this.slotFor(name, item, key === undefined ? undefined : this.settings.tools?.[key]));
       } catch (error) {
