@@ -16,7 +16,7 @@ env: []
 envFrom: []
 
 gateway:
-  parts: [mcp, a2a, anp]
+  parts: [mcp, a2a, anp, rest]
   replicas: 2
   resources:
     requests: { cpu: 250m, memory: 256Mi }

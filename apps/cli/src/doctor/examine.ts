@@ -52,11 +52,7 @@ export async function examine(named: readonly string[], options: DoctorOptions):
       });
     }
     const reached = await report.check('public URL', () => site.check());
-    printRoutes(
-      shells.map(([shell]) => shell),
-      site.prefix,
-      didPath,
-    );
+    printRoutes(named.length > 0 ? named : configuration.shellNames, site.prefix, didPath);
 
     await report.check('core', () => starting.then((started) => started.check(trialOn(started))));
     const why = trial

@@ -6,6 +6,7 @@ const ROUTES: Readonly<Record<string, readonly string[]>> = {
   mcp: ['/mcp'],
   a2a: ['/a2a', '/a2a/*', '/.well-known/agent-card.json', '/.well-known/agent.json'],
   anp: ['/anp/*', '/.well-known/agent-descriptions'],
+  rest: ['/api/*'],
   any: [METADATA, `${METADATA}/*`, '/approvals', '/approvals/*'],
 };
 

@@ -1,4 +1,5 @@
 import { expect, test } from '@jest/globals';
+import { TracerProvider } from '@opentelemetry/sdk-trace';
 import { callerOf } from '../support/caller.js';
 import { useGateways } from '../support/gateways.js';
 import { useProcesses } from '../support/processes.js';
@@ -69,6 +70,16 @@ test("the caller's choice to sample stands, and a malformed traceparent starts a
   expect(spans()).toMatchObject([
     { name: 'call', parent: undefined, failed: true, attributes: { 'error.type': 'unknown_tool' } },
   ]);
+});
+
+test("a span that a tool makes with an SDK of its own nests under the call's", async () => {
+  const { endpoint, spans } = await collector();
+  const own = new TracerProvider().getTracer('billing');
+  const work = tool({}, () => own.startSpan('query').parentSpanContext.spanId);
+  const gateway = await start([work], { tracing: { endpoint } }, ['anp']);
+  const parent = await callerOf(gateway, 'alice').call('work');
+  await gateway.stop();
+  expect(spans()).toMatchObject([{ name: 'call work', id: parent }]);
 });
 
 test('a collector that refuses spans fails no call, and is named in the log', async () => {

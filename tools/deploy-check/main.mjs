@@ -1,0 +1,45 @@
+/** Checks what is in docker/ as far as that can be done with no container engine and no cluster. */
+import { spawnSync } from 'node:child_process';
+import { Argument, program } from 'commander';
+import { checkChart } from './chart.mjs';
+import { checkImage } from './image.mjs';
+import { checkStack } from './stack.mjs';
+import { Workbench } from './workbench.mjs';
+
+const CHECKS = {
+  rules: { needs: ['promtool'], check: checkRules },
+  chart: { needs: ['helm'], check: checkChart },
+  stack: { needs: ['docker-compose', 'nginx', 'prometheus', 'promtool', 'redis-server'], check: checkStack },
+  image: { needs: ['npm', 'git'], check: checkImage },
+};
+
+async function checkRules(bench) {
+  await bench.run(['promtool', 'check', 'config', 'docker/prometheus/prometheus.yml']);
+  await bench.run(['promtool', 'test', 'rules', 'docker/prometheus/alerts.test.yml']);
+}
+
+const which = new Argument('[check...]', 'by default all but "image", which installs every dependency again');
+program
+  .name('npm run check:deploy --')
+  .addArgument(which.choices(Object.keys(CHECKS)))
+  .parse();
+const names = program.args.length > 0 ? program.args : ['rules', 'chart', 'stack'];
+
+const needed = new Set(names.flatMap((name) => CHECKS[name].needs));
+const missing = [...needed].filter((tool) => spawnSync('sh', ['-c', 'command -v "$0"', tool]).status !== 0);
+if (missing.length > 0)
+  program.error(`Not on PATH: ${missing.join(', ')}. docs/deployment.md says where to get them.`);
+
+for (const name of names) {
+  const bench = new Workbench();
+  const started = performance.now();
+  try {
+    await CHECKS[name].check(bench);
+    console.log(`${name}: passed in ${Math.round((performance.now() - started) / 1000)} s.`);
+  } catch (error) {
+    console.error(`${name}: failed.`, error, bench.printed);
+    process.exitCode = 1;
+  } finally {
+    await bench.clear();
+  }
+}

@@ -1,0 +1,75 @@
+import assert from 'node:assert/strict';
+import { cpSync } from 'node:fs';
+import { join } from 'node:path';
+import { parse } from 'yaml';
+import { freePort } from '../free-port.mjs';
+import { checkMonitoring } from './monitoring.mjs';
+import { readShipped, TERCET } from './workbench.mjs';
+
+const KEY = 'the-key-of-this-check';
+const SECRETS = { TERCET_KEY: KEY, TERCET_SECRET: KEY, REDIS_PASSWORD: KEY, GRAFANA_PASSWORD: KEY };
+
+/** Runs the services of compose.yaml as plain processes, on their own addresses and paths. */
+export async function checkStack(bench) {
+  const [port, redisPort] = await Promise.all([freePort(), freePort()]);
+  const publicUrl = `http://localhost:${port}/files`;
+  const compose = ['docker-compose', '--file', 'docker/compose.yaml', 'config', '--format', 'json'];
+  const { services } = JSON.parse(await bench.run(compose, { env: { ...SECRETS, PUBLIC_URL: publicUrl } }));
+  const drain = parseInt(parse(readShipped('tercet.yaml')).tasks.drain);
+  assert.equal(services.worker.stop_grace_period, `${drain + 15}s`);
+
+  const redis = bench.start([...services.redis.command, '--bind', '127.0.0.1', '--port', `${redisPort}`], {
+    cwd: bench.folder,
+  });
+  await bench.until(() => redis.output.includes('Ready to accept'));
+
+  for (const { source, target } of services.mcp.volumes)
+    cpSync(source, join(bench.folder, target), { recursive: true });
+  const { STORE, FILES_ROOT, ...environment } = services.mcp.environment;
+  const inside = {
+    cwd: join(bench.folder, 'app'),
+    env: {
+      ...environment,
+      STORE: STORE.replace('redis:6379', `127.0.0.1:${redisPort}`),
+      FILES_ROOT: join(bench.folder, FILES_ROOT),
+    },
+  };
+  const processes = new Map();
+  const start = async (name) =>
+    processes.set(name, await bench.serve([...TERCET, ...services[name].command], inside));
+  for (const gateway of Object.keys(services.nginx.depends_on)) await start(gateway);
+  await startNginx(bench, port, processes);
+
+  // Before there is a worker, which could finish it first.
+  const call = callerOf(publicUrl);
+  await call('task_cancel', { task_id: (await call('find_duplicates')).task_id });
+  await start('worker');
+
+  assert.doesNotMatch(await bench.run([...TERCET, 'doctor'], inside), /^(?:warn|skip)/m);
+  await checkMonitoring(bench, processes, () =>
+    Promise.all([call('find_duplicates'), call('no_such_tool'), call('current_time', {}, 'wrong')]),
+  );
+}
+
+async function startNginx(bench, port, processes) {
+  const site = readShipped('nginx.conf')
+    .replace(/server (\w+):8080/g, (_, name) => `server ${processes.get(name).listen}`)
+    .replace('listen 8080', `listen 127.0.0.1:${port}`);
+  const paths = ['client_body', 'proxy', 'fastcgi', 'uwsgi', 'scgi'].map((use) => `${use}_temp_path ${use};`);
+  const main = `daemon off; pid nginx.pid; events {} http { access_log off; ${paths.join(' ')}\n${site} }`;
+  const nginx = ['nginx', '-p', bench.folder, '-e', 'stderr', '-c', bench.write('nginx.conf', main)];
+  await bench.run([...nginx, '-t']);
+  bench.start(nginx);
+  await bench.until(async () => (await fetch(`http://127.0.0.1:${port}/readyz`)).ok);
+}
+
+function callerOf(publicUrl) {
+  return async (method, params = {}, key = KEY) => {
+    const response = await fetch(`${publicUrl}/anp/rpc`, {
+      method: 'POST',
+      headers: { authorization: `Bearer ${key}`, 'content-type': 'application/json' },
+      body: JSON.stringify({ jsonrpc: '2.0', id: 1, method, params }),
+    });
+    return (await response.json()).result;
+  };
+}
