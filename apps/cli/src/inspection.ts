@@ -8,11 +8,12 @@ export const ANSWER_IS_NO = 2;
 /** The configuration and its catalog, with nothing served. Whatever the user's modules print goes to stderr. */
 export async function inspect(
   options: ProcessOptions,
+  { accepting = false } = {},
 ): Promise<{ configuration: Configuration; catalog: Catalog }> {
   globalThis.console = new Console(process.stderr);
   const { loadCatalog, readConfiguration } = await import('#host');
   const configuration = readConfiguration(options);
-  return { configuration, catalog: await loadCatalog(configuration) };
+  return { configuration, catalog: await loadCatalog(configuration, accepting) };
 }
 
 /** Ends the process once its output is written, as the user's modules may have left timers or sockets open. */

@@ -13,6 +13,8 @@ interface Source {
 
 /** Every tool that exists, and who may see it. */
 export class Catalog {
+  /** Whether a name or pattern that matches nothing may be that of an upstream's tool that is absent for now. */
+  mayComeLater: (pattern: string) => boolean = () => false;
   private sources: ReadonlyMap<string, Source> = new Map();
   private byName: ReadonlyMap<string, Entry> = new Map();
   private current?: Whitelist;
@@ -84,15 +86,12 @@ export class Catalog {
     return () => this.listeners.delete(listener);
   }
 
-  /**
-   * Checks every tool's `uses`.
-   * @param mayComeLater Whether a name belongs to an upstream that has not answered yet.
-   */
-  checkUses(mayComeLater: (name: string) => boolean = () => false): void {
+  /** Checks every tool's `uses`. */
+  checkUses(): void {
     for (const entry of this.byName.values()) {
       for (const name of entry.uses) {
         const used = this.byName.get(name);
-        if (!used && mayComeLater(name)) continue;
+        if (!used && this.mayComeLater(name)) continue;
         const problem = used
           ? useProblem(entry, used)
           : `does not exist.${didYouMean(name, this.byName.keys())}`;

@@ -12,6 +12,7 @@ import { crossCheck } from './config/cross-check.js';
 import { mountDirectory } from './directory.js';
 import { openTelemetry, type Telemetry } from './observation.js';
 import type { Teardown } from './teardown.js';
+import { openUpstreams, type UpstreamReport } from './upstreams.js';
 
 /** Tools by where they were defined, which is what an error about them names. */
 export type ToolSources = ReadonlyMap<string, readonly ToolDefinition[]>;
@@ -37,6 +38,7 @@ export interface Core extends Telemetry {
   readonly authenticator: Authenticator;
   readonly policy: Policy;
   readonly outbound: Outbound;
+  readonly upstreams: UpstreamReport;
 }
 
 export async function openCore(options: CoreOptions, publicUrl: string, teardown: Teardown): Promise<Core> {
@@ -62,11 +64,13 @@ export async function openCore(options: CoreOptions, publicUrl: string, teardown
     parts,
     limit: new RateLimiter(store).spend,
   });
+  const upstreams = await openUpstreams(configuration, { ...shared, bus: store }, teardown);
   const authenticator = new Authenticator(settings.auth, shared);
   const core = {
     ...shared,
     configuration,
     engine,
+    upstreams,
     authenticator,
     policy: new Policy({ configuration, catalog, authenticator, log }),
   };

@@ -1,5 +1,5 @@
 import { shellSecrets, shellStore, type OpenShell, type Shell, type Site } from 'tercet/shell';
-import { hearAnnouncements, View } from '#core';
+import { hearAnnouncements, isObject, View, type Issue } from '#core';
 import type { Core } from './core.js';
 import type { Teardown } from './teardown.js';
 
@@ -28,8 +28,12 @@ export async function openShell(core: Core, shell: Shell, teardown: Teardown): P
     onAnnouncement: (listener) => hearAnnouncements(core.store, listener),
   };
   const options = await configuration.section(shell.name, shell.options);
-  const issues =
-    shell.check?.(options, new View([...catalog.entries.values()].map(({ info }) => info))) ?? [];
+  const awaitsTool = ({ path }: Issue) => {
+    const named = isObject(options) && options[path];
+    return typeof named === 'string' && !catalog.entries.has(named) && catalog.mayComeLater(named);
+  };
+  const tools = new View([...catalog.entries.values()].map(({ info }) => info));
+  const issues = (shell.check?.(options, tools) ?? []).filter((issue) => !awaitsTool(issue));
   if (issues.length > 0)
     throw configuration.error(issues.map(({ path, message }) => ({ path: [shell.name, path], message })));
   const opened = teardown.own(await shell.open(site, options));

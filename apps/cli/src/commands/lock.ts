@@ -33,7 +33,7 @@ async function run(options: Options): Promise<Report> {
   const file = relative('.', lockPath(dirname(options.config)));
   const locked = readLock(file);
   const currentLock = async () => {
-    const { catalog, configuration } = await inspect(options);
+    const { catalog, configuration } = await inspect(options, { accepting: true });
     return lockOf(catalog, configuration.shellNames);
   };
   if (!options.check) {

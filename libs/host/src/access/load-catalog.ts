@@ -10,6 +10,7 @@ import { importShells } from '../modules/shells.js';
 import { mountDirectory } from '../directory.js';
 import { discoverTools } from '../nest/discover.js';
 import { contributionOf, importModules } from '../nest/user-modules.js';
+import { inspectUpstreams } from '../upstreams.js';
 
 @Module({})
 class InspectedModule {}
@@ -34,9 +35,10 @@ export function explainWiring(cause: unknown): never {
  * The catalog that a configuration would serve, for reading only: no port or store is opened.
  * Providers are built, since a factory may define tools, but none of their lifecycle hooks run. Whatever their
  * constructors opened stays open, so a command ends its process itself.
+ * @param accepting For a new lock: no upstream's tool is withheld, and every upstream must answer.
  * @throws SetupError for whatever would stop a server's start in the tools or the whitelist.
  */
-export async function loadCatalog(configuration: Configuration): Promise<Catalog> {
+export async function loadCatalog(configuration: Configuration, accepting = false): Promise<Catalog> {
   const { FastifyAdapter } = await import('@nestjs/platform-fastify');
   await importShells(configuration);
   const root = { module: InspectedModule, ...contributionOf(await importModules(configuration)) };
@@ -53,6 +55,7 @@ export async function loadCatalog(configuration: Configuration): Promise<Catalog
     }),
   );
   await mountDirectory(configuration, catalog);
+  await inspectUpstreams(configuration, catalog, accepting);
   crossCheck(configuration, catalog);
   return catalog;
 }

@@ -1,21 +1,14 @@
 import { didYouMean, namesMatching, quote, type Catalog } from '#core';
 import type { Configuration, Problem } from './configuration.js';
 
-/**
- * A rule that names nothing is nearly always a typing mistake, and would silently hide a tool or drop an approval.
- * @param mayComeLater Whether a name or pattern could belong to an upstream that has not answered yet.
- */
-export function crossCheck(
-  configuration: Configuration,
-  catalog: Catalog,
-  mayComeLater: (pattern: string) => boolean = () => false,
-): void {
+/** A rule that names nothing is nearly always a typing mistake, and would silently hide a tool or drop an approval. */
+export function crossCheck(configuration: Configuration, catalog: Catalog): void {
   const tools = catalog.exposable;
   const { shellNames } = configuration;
   const problems: Problem[] = [];
   configuration.settings.expose.forEach((rule, index) => {
     rule.tools.forEach((pattern, position) => {
-      if (namesMatching(pattern, tools).length > 0 || mayComeLater(pattern)) return;
+      if (namesMatching(pattern, tools).length > 0 || catalog.mayComeLater(pattern)) return;
       const closed = catalog.entries.get(pattern)?.info;
       const why = closed?.builtin ? 'whoever may use any tool has it' : 'its own section says who may use it';
       const message = closed
@@ -30,5 +23,5 @@ export function crossCheck(
     });
   });
   if (problems.length > 0) throw configuration.error(problems);
-  catalog.checkUses(mayComeLater);
+  catalog.checkUses();
 }

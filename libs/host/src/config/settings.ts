@@ -5,6 +5,7 @@ import { directorySettings } from '#directory';
 import { egressSettings } from '#outbound';
 import { taskSettings } from '#tasks';
 import { auditSettings, logSettings, tracingSettings } from '#telemetry';
+import { upstreamSettings } from '#upstreams';
 import { address, httpSettings } from '../http/settings.js';
 
 const publicUrl = z
@@ -63,6 +64,7 @@ export const settingsSchema = z.strictObject({
   anp: identitySettings,
   expose: z.array(ruleSettings).default([]).describe('The whitelist. Nothing else exists.'),
   directory: directorySettings.optional(),
+  upstreams: upstreamSettings,
   tasks: taskSettings,
   limits: limitSettings,
   http: httpSettings,
