@@ -32,7 +32,10 @@ export async function openShell(core: Core, shell: Shell, teardown: Teardown): P
     const named = isObject(options) && options[path];
     return typeof named === 'string' && !catalog.entries.has(named) && catalog.mayComeLater(named);
   };
-  const tools = new View([...catalog.entries.values()].map(({ info }) => info));
+  // Two upstreams may well have a resource at one URI, and nothing that an upstream does may stop the start.
+  const mounted = new Set(core.upstreams.health.flatMap(({ tools }) => tools));
+  const all = [...catalog.entries.values()].map(({ info }) => info);
+  const tools = new View(all.filter(({ kind, name }) => kind !== 'resource' || !mounted.has(name)));
   const issues = (shell.check?.(options, tools) ?? []).filter((issue) => !awaitsTool(issue));
   if (issues.length > 0)
     throw configuration.error(issues.map(({ path, message }) => ({ path: [shell.name, path], message })));
