@@ -107,3 +107,14 @@ tests:
       - expr: *firing
         eval_time: 10m
         exp_samples: [{ labels: '{alertname="TercetOverloaded",job="bad"}', value: 1 }]
+
+  - name: an upstream that one process cannot reach is reported, and one that comes back is not
+    interval: 1m
+    input_series:
+      - { series: 'tercet_upstream_up{job="bad",upstream="crm",instance="a"}', values: 0x10 }
+      - { series: 'tercet_upstream_up{job="bad",upstream="crm",instance="b"}', values: 1x10 }
+      - { series: 'tercet_upstream_up{job="good",upstream="crm"}', values: 0x6 1 0 0 0 }
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 10m
+        exp_samples: [{ labels: '{alertname="TercetUpstreamDown",job="bad"}', value: 1 }]

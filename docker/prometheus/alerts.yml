@@ -74,6 +74,13 @@ groups:
         annotations:
           summary: '{{ $labels.job }} is shedding load. Add gateways.'
 
+      - alert: TercetUpstreamDown
+        expr: min by (job, upstream) (tercet_upstream_up) == 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: '{{ $labels.job }} cannot reach its upstream {{ $labels.upstream }}.'
+
       - alert: TercetAuditGap
         expr: sum by (job) (increase(tercet_audit_records_dropped_total[15m])) > 0
         labels: { severity: critical }

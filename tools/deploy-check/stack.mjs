@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { cpSync } from 'node:fs';
 import { join } from 'node:path';
-import { parse } from 'yaml';
+import { parse, stringify } from 'yaml';
 import { freePort } from '../free-port.mjs';
 import { checkMonitoring } from './monitoring.mjs';
 import { readShipped, TERCET } from './workbench.mjs';
@@ -25,6 +25,7 @@ export async function checkStack(bench) {
 
   for (const { source, target } of services.mcp.volumes)
     cpSync(source, join(bench.folder, target), { recursive: true });
+  addUpstream(bench, publicUrl);
   const { STORE, FILES_ROOT, ...environment } = services.mcp.environment;
   const inside = {
     cwd: join(bench.folder, 'app'),
@@ -49,6 +50,19 @@ export async function checkStack(bench) {
   await checkMonitoring(bench, processes, () =>
     Promise.all([call('find_duplicates'), call('no_such_tool'), call('current_time', {}, 'wrong')]),
   );
+}
+
+/** The stack has none, and the dashboard has a panel for them. */
+function addUpstream(bench, baseUrl) {
+  const paths = {
+    '/healthz': { get: { operationId: 'health', responses: { 200: { description: 'Alive.' } } } },
+  };
+  bench.write(
+    'app/probes.json',
+    JSON.stringify({ openapi: '3.0.3', info: { title: 'Probes', version: '1' }, paths }),
+  );
+  const upstreams = { probes: { openapi: './probes.json', baseUrl } };
+  bench.write('app/tercet.yaml', readShipped('tercet.yaml') + stringify({ upstreams }));
 }
 
 async function startNginx(bench, port, processes) {

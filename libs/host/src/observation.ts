@@ -75,6 +75,14 @@ export async function takeReadings(core: Core, streams: Streams): Promise<Readin
     },
     { name: 'tercet_open_streams', help: 'Event streams that this process holds open.', value: streams.open },
     {
+      name: 'tercet_upstream_up',
+      help: 'Whether this process can list and call an upstream.',
+      label: 'upstream',
+      value: Object.fromEntries(
+        core.upstreams.health.map(({ name, state }) => [name, Number(state === 'up')]),
+      ),
+    },
+    {
       name: 'tercet_audit_records_dropped_total',
       help: 'Audit records that could not be written.',
       value: core.audit.dropped,

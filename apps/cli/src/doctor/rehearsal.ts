@@ -1,6 +1,7 @@
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { handleOf } from 'tercet/shell';
 import { LOCAL, ruleSettings, TercetError, type Json } from '#core';
 import { launch, readConfiguration, type Core, type Launched, type ProcessOptions } from '#host';
@@ -22,7 +23,9 @@ export class Rehearsal {
     try {
       const apart = { store: join(folder, 'state.db'), log: { level: 'warn' }, audit: { enabled: false } };
       const configuration = readConfiguration(options, (data) => ({ ...data, ...apart, tracing: undefined }));
-      return new Rehearsal(await launch({ configuration, stdio: true, logTo: { write } }), folder, logged);
+      const launched = await launch({ configuration, stdio: true, logTo: { write } });
+      await untilTried(launched.runtime.core);
+      return new Rehearsal(launched, folder, logged);
     } catch (error) {
       await rm(folder, { recursive: true });
       throw error;
@@ -72,4 +75,11 @@ export class Rehearsal {
     await this.launched.stop({ handBackNow: true });
     await rm(this.folder, { recursive: true });
   }
+}
+
+/** A start does not wait for a slow upstream, but its tools may be the only ones that there are to call. */
+async function untilTried({ upstreams }: Core): Promise<void> {
+  const giveUp = performance.now() + 15_000;
+  while (upstreams.health.some(({ state }) => state === 'connecting') && performance.now() < giveUp)
+    await sleep(100);
 }

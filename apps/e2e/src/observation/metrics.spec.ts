@@ -4,12 +4,14 @@ import { expect, test } from '@jest/globals';
 import { ToolError } from 'tercet';
 import { describeRedis, startRedis } from '#store/fixtures';
 import { callerOf } from '../support/caller.js';
-import { http, useGateways } from '../support/gateways.js';
+import { bearer, http, useGateways } from '../support/gateways.js';
 import { ROOT } from '../support/processes.js';
 import { aborted, tool } from '../support/tools.js';
 import { until } from '../support/waiting.js';
+import { useServers } from './fixtures/servers.js';
 
 const start = useGateways();
+const serve = useServers();
 
 const scrape = async ({ adminUrl }) => (await http(`${adminUrl}/metrics`)).text;
 
@@ -73,6 +75,18 @@ test('tasks are counted by state as they wait, run and end, along with the strea
     'tasks_finished_total{tool="work",outcome="canceled"}': 1,
     'task_duration_seconds_count{tool="work"}': 1,
   });
+});
+
+test('an upstream that cannot be listed is down', async () => {
+  const broken = await serve((_request, _body, response) => response.writeHead(500).end());
+  const working = await start([tool({}, () => 'done')], {}, ['mcp']);
+  const upstreams = {
+    broken: { mcp: broken },
+    working: { mcp: `${working.url}/mcp`, headers: bearer('bob') },
+  };
+  const gateway = await start([], { upstreams }, ['worker']);
+  await until(async () => (await series(gateway))['upstream_up{upstream="working"}'] === 1);
+  expect(await series(gateway)).toMatchObject({ 'upstream_up{upstream="broken"}': 0 });
 });
 
 test('the manual lists exactly the metrics that there are', async () => {

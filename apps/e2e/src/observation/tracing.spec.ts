@@ -1,9 +1,10 @@
 import { expect, test } from '@jest/globals';
 import { TracerProvider } from '@opentelemetry/sdk-trace';
 import { callerOf } from '../support/caller.js';
-import { useGateways } from '../support/gateways.js';
+import { bearer, http, useGateways } from '../support/gateways.js';
 import { useProcesses } from '../support/processes.js';
 import { tool } from '../support/tools.js';
+import { until } from '../support/waiting.js';
 import { spansIn } from './fixtures/otlp.js';
 import { files } from './fixtures/project.js';
 import { useServers } from './fixtures/servers.js';
@@ -57,6 +58,37 @@ test("one trace runs from the caller's span through a gateway and the queue to a
   ]);
   expect(posts[0]).toMatchObject({ url: '/v1/traces', headers: { 'x-team': 'a' } });
   expect(posts.map(({ body }) => body).join()).not.toContain('hunter2');
+});
+
+test.each(['mcp', 'a2a'])('the trace goes on from a queued run to an %s upstream', async (kind) => {
+  const { endpoint, spans } = await collector();
+  const far = await start([tool({ name: 'search', effect: 'read' }, () => 'found')], {
+    name: 'crm',
+    tracing: { endpoint },
+  });
+  const upstreams = { crm: { [kind]: kind === 'mcp' ? `${far.url}/mcp` : far.url, headers: bearer('bob') } };
+  const report = tool({ name: 'report', slow: true, uses: ['crm_search'] }, (_, ctx) =>
+    ctx.call('crm_search', {}),
+  );
+  const near = await start([report], { upstreams, tracing: { endpoint } }, ['anp', 'worker']);
+  await until(async () => (await http(`${near.adminUrl}/metrics`)).text.includes('up{upstream="crm"} 1'));
+  const alice = callerOf(near, 'alice');
+  const { task_id } = await alice.call('report', {}, traced());
+  expect(await alice.final(task_id)).toMatchObject({ state: 'completed' });
+  await near.stop();
+  await far.stop();
+
+  const lineOf = ({ name, parent }) => {
+    const above = spans().find(({ id }) => id === parent);
+    return [...(above ? lineOf(above) : [parent]), name];
+  };
+  expect(lineOf(spans().find(({ name }) => name === 'call search'))).toEqual([
+    CLIENT_SPAN,
+    'call report',
+    'run report',
+    'call crm_search',
+    'call search',
+  ]);
 });
 
 test("the caller's choice to sample stands, and a malformed traceparent starts a new trace", async () => {
