@@ -93,6 +93,7 @@ export class Runtime {
     core.log.info('Stopping.');
     sockets?.public?.leave();
     await sleep(sockets?.public ? core.configuration.settings.http.linger : 0);
+    if (!options?.handBackNow) await sockets?.public?.runDry();
     sockets?.public?.refuseNew();
     await core.engine.drain(options);
     this.streams.endAll();
