@@ -4,6 +4,7 @@
  * - `tools`: how many, and `tool`: more options for each of them
  * - `input`: `class` (the default), `zod` or `json`, for Tercet's tools
  * - `queryBytes`: the size of the argument, which the result repeats
+ * - `credential`: `jwt` in place of an API key
  * - `store`: `redis` in place of the embedded store, and `config`: more of tercet.yaml
  *
  * One that is `optIn` runs only when it is named.
@@ -45,6 +46,12 @@ const slow = {
 
 export const scenarios = {
   'mcp-call': { about: 'MCP tools/call, 20 tools', measure: load, setup: few, rows: mcpRows(mcpCall) },
+  'mcp-call-jwt': {
+    about: "MCP tools/call with a JWT, and the rate limit in Redis, whose CPU counts as Tercet's",
+    measure: load,
+    setup: { ...few, credential: 'jwt', store: 'redis' },
+    rows: mcpRows(mcpCall).filter(({ server }) => server.role !== 'floor'),
+  },
   'mcp-call-1000': {
     about: 'MCP tools/call, 1,000 tools',
     measure: load,

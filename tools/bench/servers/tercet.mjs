@@ -5,6 +5,7 @@ import { fileURLToPath } from 'node:url';
 import { request } from 'undici';
 import { stringify } from 'yaml';
 import { freePort } from '../../free-port.mjs';
+import { startIssuer } from './issuer.mjs';
 import { accepts } from './process.mjs';
 
 const CLI = fileURLToPath(new URL('../../../dist/apps/cli/src/main.js', import.meta.url));
@@ -19,7 +20,7 @@ export function tercetCommand(stage, verb, config) {
     modules: [TOOLS],
     auth: { apiKeys: [{ id: 'bench', key: KEY }] },
     // Every call is counted against the limit, which no run can reach.
-    expose: [{ tools: ['lookup_*'], to: ['key:bench', 'local'], rateLimit: '1000000/s' }],
+    expose: [{ tools: ['lookup_*'], to: ['key:bench', 'jwt:corp/bench', 'local'], rateLimit: '1000000/s' }],
   };
   writeFileSync(file, stringify({ ...shipped, ...config }));
   return [process.execPath, CLI, verb, '--config', file];
@@ -47,10 +48,16 @@ export const tercet = {
     const store = setup.store === 'redis' ? await startRedis(stage) : undefined;
     const listen = `127.0.0.1:${await freePort()}`;
     const admin = { listen: `127.0.0.1:${await freePort()}` };
-    const command = tercetCommand(stage, 'serve', { listen, admin, store, ...setup.config });
+    const issuer = setup.credential === 'jwt' ? await startIssuer() : undefined;
+    const auth = issuer && { auth: { jwt: [issuer.entry] } };
+    const command = tercetCommand(stage, 'serve', { listen, admin, store, ...auth, ...setup.config });
     const running = stage.launch(command, { core, setup });
     const origin = `http://${listen}`;
     await running.until(() => isReady(origin));
-    return { origin, headers: { authorization: `Bearer ${KEY}` }, startedAt: running.startedAt };
+    return {
+      origin,
+      headers: { authorization: `Bearer ${issuer?.token ?? KEY}` },
+      startedAt: running.startedAt,
+    };
   },
 };
