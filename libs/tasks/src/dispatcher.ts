@@ -86,7 +86,9 @@ async function runThenAdopt(services: Services, call: Call, wait: number): Promi
 /** Starts a run, and waits until it ends, detaches or has had `wait` ms. One that ends at once needs no promise. */
 function attend(run: Run, wait: number): Promise<void> | undefined {
   const handler = { detached: false };
-  run.onDetach = () => (handler.detached = true);
+  // V8 puts a function that is written straight into a property in old space, where it would keep the whole request alive.
+  const detach = () => (handler.detached = true);
+  run.onDetach = detach;
   run.start();
   if (run.ending) return undefined;
 
