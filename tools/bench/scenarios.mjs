@@ -14,7 +14,7 @@ import { httpStart, stdioStart } from './measures/start.mjs';
 import { taskHistory, taskLatency, taskThroughput } from './measures/tasks.mjs';
 import { a2aSdk, fastmcp, floors, mcpNest, sdk1, sdk2 } from './servers/peers.mjs';
 import { tercet } from './servers/tercet.mjs';
-import { a2aSend, anpCall, mcpCall, mcpList } from './traffic.mjs';
+import { a2aSend, anpCall, mcpCall, mcpList, restCall } from './traffic.mjs';
 
 function row(server, traffic, variant, setup) {
   return { name: variant ? `${server.name}, ${variant}` : server.name, server, traffic, setup };
@@ -82,6 +82,12 @@ export const scenarios = {
     measure: load,
     setup: few,
     rows: [row(tercet, anpCall, 'ANP'), ...callRows],
+  },
+  'rest-call': {
+    about: 'A REST call, beside the same call over MCP',
+    measure: load,
+    setup: few,
+    rows: [row(tercet, restCall, 'REST'), row(tercet, mcpCall(2025), 'MCP 2025')],
   },
   start: { about: 'Start-up, 20 tools', measure: httpStart, setup: few, rows: startRows },
   stdio: { about: 'Start-up of tercet stdio', measure: stdioStart, setup: few, rows: [row(tercet)] },

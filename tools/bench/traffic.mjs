@@ -102,3 +102,8 @@ export const anpCall = (_target, setup) => {
   const { name, input, answer } = callOf(setup);
   return [anp(name, input, answer)];
 };
+
+export const restCall = (_target, setup) => {
+  const { name, input, answer } = callOf(setup);
+  return [{ path: `/api/tools/${name}`, body: JSON.stringify(input), expect: [answer] }];
+};

@@ -9,6 +9,7 @@ export type { Core } from './core.js';
 export { localUrl } from './http/local-url.js';
 export { launch, type Launched, type LaunchOptions } from './launch.js';
 export * from './lock/index.js';
+export { RESERVED_NAMES } from './modules/shells.js';
 export { TercetModule, type TercetOptions } from './nest/tercet.module.js';
 export { TercetService } from './nest/tercet.service.js';
 export { ownProcess, readConfiguration, runApp, serve, type ProcessOptions } from './process.js';

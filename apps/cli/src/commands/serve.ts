@@ -6,7 +6,7 @@ const examples = ['tercet serve', 'tercet serve mcp --listen 0.0.0.0:8080', 'ter
 export default withListeners(
   command('serve', 'Run the gateways and a worker, or just the parts named.', examples),
 )
-  .argument('[parts...]', 'any of the shells, such as mcp, a2a and anp, and worker')
+  .argument('[parts...]', 'any of the shells, such as mcp, a2a, anp and rest, and worker')
   .action(async (parts: string[], options: ProcessOptions) => {
     const { serve } = await import('#host');
     await serve(parts, options);

@@ -51,6 +51,7 @@ export function banner({ core, adminUrl = '' }: Runtime, key: string): string {
   return [
     `\nTercet is serving ${core.configuration.settings.name}.\n`,
     ...places,
+    `  REST     ${publicUrl}/api/tools  (described at /api/openapi.json)`,
     `  Metrics  ${adminUrl}/metrics`,
     `  Key      ${key}  (${DEVELOPER.id}, in group:developers)\n`,
     `${calls.join('\n\n') || nothing}\n`,

@@ -7,7 +7,7 @@ import type { Observer } from '#core';
 import { Intake } from '../access/intake.js';
 import type { Configuration } from '../config/configuration.js';
 import type { ExchangeParts } from './exchange.js';
-import { controllerFor, type Mount } from './mount.js';
+import { controllerFor, refuseSharedRoutes, type Mount } from './mount.js';
 import { RefusalFilter } from './refusal.filter.js';
 import { nextRequestId } from './request-id.js';
 import type { Socket } from './socket.js';
@@ -46,6 +46,7 @@ export async function openListener(socket: Socket, parts: ListenerParts): Promis
     done(null, body),
   );
 
+  refuseSharedRoutes(mounts);
   const controllers = mounts.flatMap((mount) =>
     mount.routes.map((route) => controllerFor(parts, mount, route, prefix)),
   );

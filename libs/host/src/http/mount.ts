@@ -3,6 +3,7 @@ import { RouteConfig } from '@nestjs/platform-fastify';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import type { OpenShell, Route } from 'tercet/shell';
 import type { Access } from '#access';
+import { SetupError } from '#core';
 import { Exchange, type ExchangeParts } from './exchange.js';
 
 export interface HostRoute extends Route<Exchange> {
@@ -19,6 +20,20 @@ export interface Mount extends Pick<OpenShell, 'refuse'> {
 declare module 'fastify' {
   interface FastifyContextConfig {
     mount?: Mount;
+  }
+}
+
+/** The router would refuse them too, without saying whose they are. */
+export function refuseSharedRoutes(mounts: readonly Mount[]): void {
+  const owners = new Map<string, string>();
+  for (const { name, routes } of mounts) {
+    for (const { method, path } of routes) {
+      const route = `${method} ${path}`;
+      const owner = owners.get(route);
+      if (owner)
+        throw new SetupError(`${route} is a route of both "${owner}" and "${name}". Move one of them.`);
+      owners.set(route, name);
+    }
   }
 }
 

@@ -9,7 +9,12 @@ import { BUILT_IN_SHELLS } from '../parts.js';
 import { importUserFile } from './load.js';
 
 /** Names that mean something else as a part, a section of the configuration or a `protocol` label. */
-const RESERVED = [...BUILT_IN_SHELLS, 'worker', 'approvals', ...Object.keys(settingsSchema.shape)];
+export const RESERVED_NAMES = [
+  ...BUILT_IN_SHELLS,
+  'worker',
+  'approvals',
+  ...Object.keys(settingsSchema.shape),
+];
 
 type Refuse = (message: string) => Error;
 
@@ -32,7 +37,7 @@ export async function importShells(configuration: Configuration): Promise<void> 
     const name = `the shell's name ${quote(shell.name)}`;
     if (!/^[a-z][a-z0-9-]*$/.test(shell.name))
       throw refuse(`${name} must be lower-case letters, digits and hyphens, and start with a letter.`);
-    if (RESERVED.includes(shell.name) || shells.some((other) => other.name === shell.name))
+    if (RESERVED_NAMES.includes(shell.name) || shells.some((other) => other.name === shell.name))
       throw refuse(`${name} is taken. Give it another.`);
     shells.push(shell);
   }
