@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Gateway, type OpenShell } from 'tercet/shell';
+import type { OpenShell } from 'tercet/shell';
 import { LOCAL, SetupError } from '#core';
+import { CallerGateway } from './caller-gateway.js';
 import { openCore, type Core, type CoreOptions } from './core.js';
 import { announce } from './directory.js';
 import type { Sockets } from './http/listeners.js';
@@ -59,7 +60,7 @@ export class Runtime {
     const shell = this.shells.get(name);
     if (!shell?.stdio) throw new SetupError(`The ${name} shell cannot be served over stdio.`);
     await shell.stdio(
-      () => new Gateway(this.core, { caller: LOCAL, shell: name, requestId: nextRequestId() }),
+      () => new CallerGateway(this.core, { caller: LOCAL, shell: name, requestId: nextRequestId() }),
     );
   }
 

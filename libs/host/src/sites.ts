@@ -1,5 +1,5 @@
-import { shellSecrets, shellStore, type OpenShell, type Shell, type Site } from 'tercet/shell';
-import { hearAnnouncements, isObject, View, type Issue } from '#core';
+import type { OpenShell, Shell, Site } from 'tercet/shell';
+import { hearAnnouncements, isObject, View, type Change, type Issue, type Secrets, type Store } from '#core';
 import type { Core } from './core.js';
 import type { Teardown } from './teardown.js';
 
@@ -45,4 +45,38 @@ export async function openShell(core: Core, shell: Shell, teardown: Teardown): P
     teardown.add(() => deliveries.stop());
   }
   return opened;
+}
+
+function shellStore(store: Store, shell: string): Site['store'] {
+  const own = (name: string) => `shell/${shell}/${name}`;
+  const confine = (change: Change): Change => {
+    if ('remove' in change) return { ...change, remove: own(change.remove) };
+    if ('add' in change) return { ...change, add: own(change.add) };
+    if ('publish' in change) return { ...change, publish: own(change.publish) };
+    const indexes = Object.entries(change.indexes ?? {}).map(
+      ([index, position]) => [own(index), position] as const,
+    );
+    return { ...change, put: own(change.put), indexes: Object.fromEntries(indexes) };
+  };
+  return {
+    async commit(changes) {
+      const confined = changes.map(confine);
+      const commit = await store.commit(confined);
+      return commit.applied
+        ? commit
+        : { ...commit, refusedBy: changes[confined.indexOf(commit.refusedBy)] ?? commit.refusedBy };
+    },
+    get: (key) => store.get(own(key)),
+    range: (index, range) => store.range(own(index), range),
+    subscribe: (channel, listener) => store.subscribe(own(channel), listener),
+  };
+}
+
+function shellSecrets(secrets: Secrets, shell: string): Site['secrets'] {
+  const own = (purpose: string) => `shell/${shell}/${purpose}`;
+  return {
+    seal: (purpose, value) => secrets.seal(own(purpose), value),
+    open: (purpose, sealed) => secrets.open(own(purpose), sealed),
+    keys: (purpose) => secrets.keys(own(purpose)),
+  };
 }

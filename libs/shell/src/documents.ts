@@ -1,6 +1,13 @@
 import { hash } from 'node:crypto';
-import type { View } from '#core';
+import { isAnonymous, type View } from '#core';
+import type { Gateway } from './gateway.js';
 import type { Reply, ShellRequest } from './http.js';
+import type { Site } from './site.js';
+
+/** What a card or description names: to the public what is advertised, and to a caller what they may use. */
+export function viewToDescribe(site: Site, gateway: Gateway): View {
+  return isAnonymous(gateway.caller) ? site.advertised : gateway.view;
+}
 
 /** Makes something from a view once, for as long as the view is in use. */
 export function perView<T>(make: (view: View) => T): (view: View) => T {
@@ -30,7 +37,7 @@ export class Document {
     const caching = {
       etag: this.etag,
       'cache-control': 'private, max-age=60',
-      vary: ['Authorization', 'X-API-Key', ...vary].join(', '),
+      vary: ['Authorization', 'X-API-Key', 'Signature-Input', ...vary].join(', '),
     };
     const unchanged = headers['if-none-match']?.includes(this.etag);
     return unchanged ? { status: 304, headers: caching } : { headers: caching, body: this.body };

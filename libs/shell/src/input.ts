@@ -2,6 +2,8 @@ import { z } from 'zod';
 import { invalidInput } from '#core';
 import type { ShellRequest } from './http.js';
 
+const MOST_ISSUES = 20;
+
 /** The query parameters of a listing of tasks. */
 export const paging = {
   cursor: z.string().optional(),
@@ -12,20 +14,20 @@ export function queryOf<T>(request: ShellRequest, schema: z.ZodType<T>): T {
   return checked(schema, Object.fromEntries(request.query), 'query');
 }
 
-/** No body counts as an empty object. */
 export function bodyOf<T>(request: ShellRequest, schema: z.ZodType<T>): T {
-  return checked(schema, request.body.length > 0 ? request.json() : {}, 'body');
+  return checked(schema, request.body.length > 0 ? request.json() : undefined, 'body');
 }
 
 /**
- * Checks a part of the protocol's own message. A tool's input needs no check from a shell.
+ * Checks a part of the protocol's own message, where nothing counts as an empty object. A tool's input needs no check from a shell.
  * @throws TercetError `invalid_input`
  */
 export function checked<T>(schema: z.ZodType<T>, value: unknown, subject: string): T {
-  const parsed = schema.safeParse(value);
+  const parsed = schema.safeParse(value ?? {});
   if (parsed.success) return parsed.data;
-  throw invalidInput(
-    subject,
-    parsed.error.issues.map(({ path, message }) => ({ path: z.core.toDotPath(path), message })),
-  );
+  const issues = parsed.error.issues.slice(0, MOST_ISSUES).map(({ path, message }) => ({
+    path: z.core.toDotPath(path),
+    message: message.replace(/^Invalid (?:input|option): /, ''),
+  }));
+  throw invalidInput(subject, issues);
 }

@@ -79,6 +79,16 @@ export function rpcRefusal(error: TercetError, id: RpcId = null, form = toRpcErr
   return { ...statusFor(error), body: rpcError(id, form) };
 }
 
+/** The reply to a request that failed. It is a 200, unless the error is one that proxies and clients act on by status. */
+export function rpcFailure(
+  error: TercetError,
+  id: RpcId,
+  form = toRpcError(error),
+): Reply & { body: string } {
+  const needsStatus = error.code === 'rate_limited' || error.code === 'unavailable';
+  return { ...(needsStatus && statusFor(error)), body: rpcError(id, form) };
+}
+
 /** The id to answer a message under, however malformed the rest of it is. */
 export function rpcIdOf(message: unknown): RpcId {
   const id = isObject(message) ? message.id : null;
@@ -119,11 +129,6 @@ export interface RpcService {
   toError(error: TercetError): RpcErrorObject;
 }
 
-/** Refusals that proxies and clients act on by their HTTP status. Any other error is sent under 200. */
-export function needsStatus({ code }: Failure): boolean {
-  return code === 'rate_limited' || code === 'unavailable';
-}
-
 /** Answers a request, a notification or a batch of them. */
 export async function serveRpc(body: Json, gateway: Gateway, service: RpcService): Promise<Reply> {
   if (!Array.isArray(body)) return answerOne(body, gateway, service);
@@ -143,8 +148,7 @@ async function answerOne(message: Json, gateway: Gateway, service: RpcService): 
     return request.id === undefined ? { status: 204 } : { body: rpcResult(request.id, result) };
   } catch (thrown) {
     const error = gateway.disclose(thrown);
-    const status = needsStatus(error) ? statusFor(error) : undefined;
-    if (request && request.id === undefined) return status ?? { status: 204 };
-    return { ...status, body: rpcError(rpcIdOf(message), service.toError(error)) };
+    const reply = rpcFailure(error, rpcIdOf(message), service.toError(error));
+    return request && request.id === undefined ? { status: 204, ...reply, body: undefined } : reply;
   }
 }

@@ -3,20 +3,14 @@ import { messageOf, TercetError, type Json, type Limits } from '#core';
 const decoder = new TextDecoder('utf-8', { fatal: true });
 
 /** @throws TercetError `malformed_json`, or `too_large` past the depth limit. */
-export function parseJson(source: Uint8Array | string, limits: Pick<Limits, 'depth'>): Json {
+export function parseJson(source: Uint8Array | string, { depth }: Pick<Limits, 'depth'>): Json {
   let value: Json;
   try {
     value = JSON.parse(typeof source === 'string' ? source : decoder.decode(source)) as Json;
   } catch (error) {
     throw new TercetError('malformed_json', `The request is not valid JSON: ${messageOf(error)}.`);
   }
-  checkDepth(value, limits);
-  return value;
-}
-
-/** @throws TercetError `too_large` */
-export function checkDepth(value: unknown, { depth }: Pick<Limits, 'depth'>): void {
-  if (!isDeeper(value, depth)) return;
+  if (!isDeeper(value, depth)) return value;
   throw new TercetError('too_large', `The JSON is nested past the limit of ${depth} levels (limits.depth).`);
 }
 

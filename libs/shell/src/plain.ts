@@ -1,5 +1,6 @@
-import { TercetError, type JsonSchema, type Outcome } from '#core';
+import type { JsonSchema, Outcome } from '#core';
 import { handleOf } from '#tasks';
+import { toError } from './errors.js';
 
 /** What `ToolResult.plainJson` is when the result has parts. */
 export const CONTENT_SCHEMA: JsonSchema = {
@@ -14,6 +15,6 @@ export const CONTENT_SCHEMA: JsonSchema = {
  * @throws TercetError if the tool failed.
  */
 export function plainAnswer(outcome: Outcome): string {
-  if (outcome.type === 'failure') throw new TercetError(outcome.error.code, outcome.error.message);
+  if (outcome.type === 'failure') throw toError(outcome.error);
   return outcome.type === 'task' ? JSON.stringify(handleOf(outcome.task)) : outcome.result.plainJson;
 }

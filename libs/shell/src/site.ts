@@ -1,5 +1,5 @@
 import type { Identity, Security } from '#access';
-import type { Announcement, Change, Limits, Log, Secrets, Store, View } from '#core';
+import type { Announcement, Limits, Log, Secrets, Store, View } from '#core';
 import type { Outbound } from '#outbound';
 
 /** What a shell knows of the deployment, apart from any request. */
@@ -21,7 +21,7 @@ export interface Site {
   /** Seals text that travels through a client, such as a session id. Any replica can open it. */
   readonly secrets: Pick<Secrets, 'seal' | 'open' | 'keys'>;
   /** Shared by this shell's replicas, and apart from everything else in the store. */
-  readonly store: ShellStore;
+  readonly store: Pick<Store, 'commit' | 'get' | 'range' | 'subscribe'>;
   /** For any URL that a caller supplied. */
   readonly outbound: Pick<Outbound, 'check' | 'fetch'>;
 
@@ -30,40 +30,4 @@ export interface Site {
 
   /** Hears `ctx.changed` from every replica, or nothing when some may have been missed. Returns the way to stop. */
   onAnnouncement(listener: (what?: Announcement) => void): Promise<() => void>;
-}
-
-export type ShellStore = Pick<Store, 'commit' | 'get' | 'range' | 'subscribe'>;
-
-export function shellStore(store: Store, shell: string): ShellStore {
-  const own = (name: string) => `shell/${shell}/${name}`;
-  const confine = (change: Change): Change => {
-    if ('remove' in change) return { ...change, remove: own(change.remove) };
-    if ('add' in change) return { ...change, add: own(change.add) };
-    if ('publish' in change) return { ...change, publish: own(change.publish) };
-    const indexes = Object.entries(change.indexes ?? {}).map(
-      ([index, position]) => [own(index), position] as const,
-    );
-    return { ...change, put: own(change.put), indexes: Object.fromEntries(indexes) };
-  };
-  return {
-    async commit(changes) {
-      const confined = changes.map(confine);
-      const commit = await store.commit(confined);
-      return commit.applied
-        ? commit
-        : { ...commit, refusedBy: changes[confined.indexOf(commit.refusedBy)] ?? commit.refusedBy };
-    },
-    get: (key) => store.get(own(key)),
-    range: (index, range) => store.range(own(index), range),
-    subscribe: (channel, listener) => store.subscribe(own(channel), listener),
-  };
-}
-
-export function shellSecrets(secrets: Secrets, shell: string): Site['secrets'] {
-  const own = (purpose: string) => `shell/${shell}/${purpose}`;
-  return {
-    seal: (purpose, value) => secrets.seal(own(purpose), value),
-    open: (purpose, sealed) => secrets.open(own(purpose), sealed),
-    keys: (purpose) => secrets.keys(own(purpose)),
-  };
 }

@@ -16,30 +16,34 @@ export default command('generate', 'Write a working toolset or shell, with its t
   .addArgument(new Argument('<kind>').choices(['toolset', 'shell']))
   .argument('<name>', 'lower-case letters, digits and hyphens')
   .option('--dir <folder>', 'where to write (default: beside the configuration)')
-  .action((kind: Kind, name: string, { config, dir = dirname(config) }: { config: string; dir?: string }) => {
-    if (!NAME.test(name)) {
-      throw new CommandError(
-        `${JSON.stringify(name)} cannot be a name. Use up to 40 lower-case letters, digits and hyphens, as in "order-history".`,
-      );
-    }
+  .action(
+    async (kind: Kind, name: string, { config, dir = dirname(config) }: { config: string; dir?: string }) => {
+      if (!NAME.test(name)) {
+        throw new CommandError(
+          `${JSON.stringify(name)} cannot be a name. Use up to 40 lower-case letters, digits and hyphens, as in "order-history".`,
+        );
+      }
+      if (kind === 'shell' && (await import('#host')).RESERVED_NAMES.includes(name))
+        throw new CommandError(`The name "${name}" is taken. Give the shell another.`);
 
-    const files = writeTemplate(kind, name, dir);
-    const stem = join(dir, kind === 'shell' ? `${name}.shell` : name);
-    const path = `./${relative(dirname(config), stem).replaceAll(sep, '/')}.ts`;
-    // The configuration is left to its owner: a new module or shell can widen what its rules expose.
-    const settings =
-      kind === 'shell'
-        ? [`shells: [${path}]`]
-        : [
-            `modules: [${path}]`,
-            'expose:',
-            `  - { tools: [${formsOf(name).snake}_*], to: [group:developers] }`,
-          ];
-    const lines = [
-      ...files.map((file) => `Wrote ${file}`),
-      `\nTest it:\n  tercet test ${stem}.test.ts`,
-      `\nTo serve it, add to ${config}:`,
-      ...settings.map((line) => `  ${line}`),
-    ];
-    printLines(lines.join('\n'));
-  });
+      const files = writeTemplate(kind, name, dir);
+      const stem = join(dir, kind === 'shell' ? `${name}.shell` : name);
+      const path = `./${relative(dirname(config), stem).replaceAll(sep, '/')}.ts`;
+      // The configuration is left to its owner: a new module or shell can widen what its rules expose.
+      const settings =
+        kind === 'shell'
+          ? [`shells: [${path}]`]
+          : [
+              `modules: [${path}]`,
+              'expose:',
+              `  - { tools: [${formsOf(name).snake}_*], to: [group:developers] }`,
+            ];
+      const lines = [
+        ...files.map((file) => `Wrote ${file}`),
+        `\nTest it:\n  tercet test ${stem}.test.ts`,
+        `\nTo serve it, add to ${config}:`,
+        ...settings.map((line) => `  ${line}`),
+      ];
+      printLines(lines.join('\n'));
+    },
+  );

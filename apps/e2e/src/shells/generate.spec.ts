@@ -46,6 +46,7 @@ test('generate overwrites nothing, and refuses a name that would not work', asyn
   for (const [args, message] of [
     [['toolset', 'orders'], 'orders.ts already exists'],
     [['toolset', '../Orders'], 'cannot be a name'],
+    [['shell', 'mcp'], 'is taken'],
   ]) {
     expect(await run(['generate', ...args], { cwd })).toMatchObject({
       code: 1,

@@ -94,6 +94,7 @@ test.each([
     { shells: [shell('chat')], expose: [{ tools: ['work'], to: ['anyone'], via: ['cht'] }] },
     /Did you mean "chat"/,
   ],
+  [{ shells: [shell('chat', '/api/tools')] }, /GET \/api\/tools is a route of both "rest" and "chat"/],
 ])('a mistake stops the start, and is named: %#', async (config, message) => {
   await expect(start([tool({}, () => '')], config)).rejects.toMatchObject({
     name: 'SetupError',

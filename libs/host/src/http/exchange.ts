@@ -1,7 +1,8 @@
 import type { IncomingHttpHeaders, OutgoingHttpHeaders } from 'node:http';
 import type { FastifyReply, FastifyRequest } from 'fastify';
-import { Gateway, parseJson, type Backend, type Reply, type ShellRequest } from 'tercet/shell';
+import { parseJson, type Gateway, type Reply, type ShellRequest } from 'tercet/shell';
 import { ANONYMOUS, type Json, type Limits, type Origin } from '#core';
+import { CallerGateway, type Backend } from '../caller-gateway.js';
 import { whenClosed, writeStream, type Streams } from './streams.js';
 
 export interface ExchangeParts extends Backend {
@@ -33,7 +34,7 @@ export class Exchange implements ShellRequest {
     this.#request = request;
     this.#reply = reply;
     this.origin = { caller: request.caller ?? ANONYMOUS, shell, requestId: request.id };
-    this.gateway = new Gateway(parts, this.origin, request.headers);
+    this.gateway = new CallerGateway(parts, this.origin, request.headers);
   }
 
   get method(): string {

@@ -43,10 +43,6 @@ export class A2aError extends TercetError {
   }
 }
 
-export function hasCode(error: unknown, code: ErrorCode): error is TercetError {
-  return error instanceof TercetError && error.code === code;
-}
-
 function reasonOf(error: TercetError): Reason | undefined {
   return error instanceof A2aError ? error.reason : REASON_OF[error.code];
 }

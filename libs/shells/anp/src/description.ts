@@ -1,4 +1,4 @@
-import { Document, isAnonymous, perView } from 'tercet/shell';
+import { Document, perView, viewToDescribe } from 'tercet/shell';
 import type { JsonObject, Reply, ShellRequest, Site, View } from 'tercet/shell';
 import { openRpc } from './openrpc.js';
 
@@ -6,14 +6,9 @@ import { openRpc } from './openrpc.js';
 
 export const DESCRIPTION_PATH = '/anp/ad.json';
 
-/** The public sees what is advertised, and a caller with credentials what they may use. */
 export function descriptionEndpoint(site: Site): (request: ShellRequest) => Reply {
   const documentOf = perView((view) => new Document(describe(site, view)));
-  return (request) => {
-    const { gateway } = request;
-    const view = isAnonymous(gateway.caller) ? site.advertised : gateway.view;
-    return documentOf(view).reply(request, ['Signature-Input']);
-  };
+  return (request) => documentOf(viewToDescribe(site, request.gateway)).reply(request);
 }
 
 function describe(site: Site, view: View): JsonObject {

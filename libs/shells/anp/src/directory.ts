@@ -1,4 +1,4 @@
-import { handleOf, isObject, json, TercetError } from 'tercet/shell';
+import { isObject, plainAnswer, TercetError } from 'tercet/shell';
 import type { JsonObject, Method, Reply, Route, ShellRequest } from 'tercet/shell';
 
 /** Only `invoke` is worth a handle. The others answer on the connection that asked. */
@@ -28,10 +28,7 @@ function route(
     }
     const wait = tool === 'invoke' ? undefined : PATIENT_MS;
     const outcome = await gateway.call({ tool, input: inputOf(request), wait });
-    if (outcome.type === 'failure') throw new TercetError(outcome.error.code, outcome.error.message);
-    return outcome.type === 'task'
-      ? json(handleOf(outcome.task), { status: 202 })
-      : { body: outcome.result.plainJson };
+    return { status: outcome.type === 'task' ? 202 : 200, body: plainAnswer(outcome) };
   }
 
   return { method, path, handle };

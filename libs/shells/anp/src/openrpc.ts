@@ -1,14 +1,7 @@
-import { HANDLE_SCHEMA, isObject, nestSchema } from 'tercet/shell';
+import { CONTENT_SCHEMA, HANDLE_SCHEMA, hasReferences, isObject, nestSchema } from 'tercet/shell';
 import type { JsonObject, JsonSchema, Site, ToolInfo } from 'tercet/shell';
 
 /* OpenRPC 1.3.2: https://spec.open-rpc.org. ANP clients drop `components`, so only recursion goes there. */
-
-const CONTENT_SCHEMA: JsonSchema = {
-  type: 'object',
-  description: 'A result with images, audio, files or links.',
-  properties: { content: { type: 'array', items: { type: 'object' } }, value: {} },
-  required: ['content'],
-};
 
 export function openRpc(site: Site, tools: readonly ToolInfo[]): JsonObject {
   const schemas: Record<string, JsonSchema> = {};
@@ -32,7 +25,7 @@ function methodOf(tool: ToolInfo, components: Record<string, JsonSchema>): JsonO
   const { name, title, description, effect, builtin, examples } = tool;
   const place = (schema: JsonSchema, role: string) => {
     const nested = nestSchema(schema, `/components/schemas/${name}.${role}`);
-    if (/"\$(?:ref|dynamicRef)":/.test(JSON.stringify(nested))) components[`${name}.${role}`] = nested;
+    if (hasReferences(nested)) components[`${name}.${role}`] = nested;
     return nested;
   };
   const input = place(tool.inputSchema, 'input');

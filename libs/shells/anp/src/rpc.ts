@@ -1,4 +1,4 @@
-import { handleOf, RPC, serveRpc, TercetError, toRpcError } from 'tercet/shell';
+import { plainAnswer, RPC, serveRpc, TercetError, toRpcError } from 'tercet/shell';
 import type { ErrorCode, Gateway, Reply, RpcRequest, RpcService, ShellRequest, Site } from 'tercet/shell';
 
 /** Here a tool is a method, and whatever else is not found, such as an agent, was named in the parameters. */
@@ -12,9 +12,7 @@ async function answer({ method, params }: RpcRequest, gateway: Gateway): Promise
   if (Array.isArray(params) && params.length > 0) {
     throw new TercetError('invalid_input', 'Send "params" as an object, with each parameter under its name.');
   }
-  const outcome = await gateway.call({ tool: method, input: Array.isArray(params) ? {} : params });
-  if (outcome.type === 'failure') throw new TercetError(outcome.error.code, outcome.error.message);
-  return outcome.type === 'task' ? JSON.stringify(handleOf(outcome.task)) : outcome.result.plainJson;
+  return plainAnswer(await gateway.call({ tool: method, input: Array.isArray(params) ? {} : params }));
 }
 
 export function rpcEndpoint({ limits }: Site): (request: ShellRequest) => Promise<Reply> {

@@ -1,5 +1,5 @@
 import type { z } from 'zod';
-import { invalidInput } from 'tercet/shell';
+import { checked } from 'tercet/shell';
 import type { Request } from './envelope.js';
 import type { Turn } from './turn.js';
 
@@ -29,14 +29,4 @@ export function method<Params>(definition: Method<Params>): Method {
 /** @throws TercetError `invalid_input` */
 export function paramsFor({ params }: Method, request: Request): unknown {
   return checked(params, request.params, `params for ${request.method}`);
-}
-
-/** @throws TercetError `invalid_input` */
-export function checked<T>(schema: z.ZodType<T>, given: unknown, subject: string): T {
-  const parsed = schema.safeParse(given ?? {});
-  if (parsed.success) return parsed.data;
-  const issues = parsed.error.issues
-    .slice(0, 10)
-    .map(({ path, message }) => ({ path: path.join('.'), message }));
-  throw invalidInput(subject, issues);
 }

@@ -1,4 +1,4 @@
-import { Document, perView, plainAnswer, problem, TercetError } from 'tercet/shell';
+import { Document, perView, plainAnswer, problem, toError } from 'tercet/shell';
 import type { CallRequest, Reply, ShellRequest, Site, ToolInfo } from 'tercet/shell';
 import { FORMATS, formatOf } from './functions/formats.js';
 
@@ -41,7 +41,7 @@ export function callEndpoint({ publicUrl }: Site): (request: ShellRequest) => Pr
       case 'task':
         return { status: 202, headers: { ...headers, 'retry-after': '1' }, body: plainAnswer(outcome) };
       case 'failure': {
-        const reply = problem(new TercetError(outcome.error.code, outcome.error.message));
+        const reply = problem(toError(outcome.error));
         return { ...reply, headers: { ...reply.headers, ...headers } };
       }
     }

@@ -1,4 +1,4 @@
-import { Document, isAnonymous, json, perView, quote, TercetError } from 'tercet/shell';
+import { Document, isAnonymous, json, perView, quote, TercetError, viewToDescribe } from 'tercet/shell';
 import type { Reply, Route, ShellRequest, Site, View } from 'tercet/shell';
 import type { Options } from '../options.js';
 import type { Scope } from '../scope.js';
@@ -67,7 +67,7 @@ export class Cards {
 
   private async serve(request: ShellRequest): Promise<Reply> {
     const { gateway, params } = request;
-    const view = isAnonymous(gateway.caller) ? this.site.advertised : gateway.view;
+    const view = viewToDescribe(this.site, gateway);
     // A client of any later version can read from the 1.0 card which versions there are.
     const version = (versionOf(request) ?? '0.3').startsWith('0.') ? '0.3' : '1.0';
     return (await this.made(view, version, params.skill)).document.reply(request, ['A2A-Version']);

@@ -1,5 +1,4 @@
-import { isAnonymous, TercetError, type Page, type Task, type TaskState } from 'tercet/shell';
-import { hasCode } from '../errors.js';
+import { hasCode, isAnonymous, TercetError, type Page, type Task, type TaskState } from 'tercet/shell';
 import type { A2aTask } from '../model.js';
 import type { Scope } from '../scope.js';
 import { taskOf } from '../writing/task.js';

@@ -1,6 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { TercetError, type Task } from 'tercet/shell';
-import { hasCode } from '../errors.js';
+import { hasCode, TercetError, type Task } from 'tercet/shell';
 import { STATES, type A2aTask, type Message } from '../model.js';
 import type { Scope } from '../scope.js';
 import { findSkill, skillsOf } from '../skills.js';

@@ -1,5 +1,4 @@
-import { invalidInput, isSettled, TercetError, type Task, type TaskEvent } from 'tercet/shell';
-import { hasCode } from '../errors.js';
+import { hasCode, invalidInput, isSettled, TercetError, type Task, type TaskEvent } from 'tercet/shell';
 import type { Send, SendResult, StreamEvent } from '../model.js';
 import type { Scope } from '../scope.js';
 import { addressOf } from '../writing/status.js';

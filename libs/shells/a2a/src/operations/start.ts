@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { isAnonymous, quote, TercetError } from 'tercet/shell';
+import { isAnonymous, quote, TercetError, toError } from 'tercet/shell';
 import type { Json, Outcome, Task, TaskEvent } from 'tercet/shell';
 import type { Message, Send, SendResult, Webhook } from '../model.js';
 import { choose, type Choice } from '../reading/choice.js';
@@ -78,7 +78,7 @@ function choiceIn(
 
 /** A Message cannot say that it failed, so a failure without a task is an error. */
 function messageOf(outcome: Outcome, contextId: string): Message {
-  if (outcome.type === 'failure') throw new TercetError(outcome.error.code, outcome.error.message);
+  if (outcome.type === 'failure') throw toError(outcome.error);
   const parts = outcome.type === 'result' ? partsOf(outcome.result) : [];
   return { messageId: randomUUID(), role: 'ROLE_AGENT', parts, contextId };
 }

@@ -1,4 +1,5 @@
-import { A2aError, hasCode } from '../errors.js';
+import { hasCode } from 'tercet/shell';
+import { A2aError } from '../errors.js';
 import type { A2aTask } from '../model.js';
 import type { Scope } from '../scope.js';
 import { taskOf } from '../writing/task.js';

@@ -1,5 +1,4 @@
-import { parseJson, type JsonObject, type Limits } from 'tercet/shell';
-import { hasCode } from '../errors.js';
+import { hasCode, parseJson, type JsonObject, type Limits } from 'tercet/shell';
 
 /** Each false start can cost a pass over the text, and each failed parse an exception. */
 const MOST_FALSE_STARTS = 8;

@@ -1,5 +1,5 @@
-import { quote, type Json, type ShellRequest } from 'tercet/shell';
-import { A2aError, hasCode } from '../errors.js';
+import { hasCode, quote, type Json, type ShellRequest } from 'tercet/shell';
+import { A2aError } from '../errors.js';
 
 /** JSON is taken under any content type, as `curl -d` and `fetch` label it wrongly unless told otherwise. */
 export function bodyOf(request: ShellRequest): Json {

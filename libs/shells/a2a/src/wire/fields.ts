@@ -1,19 +1,11 @@
-import { invalidInput, isObject, type JsonObject } from 'tercet/shell';
+import { checked, isObject, type JsonObject } from 'tercet/shell';
 import { z } from 'zod';
 
 /* The fields that every version has, checked before anything is decoded. Unknown fields are ignored. */
 
-const MOST_ISSUES = 20;
-
 /** @throws TercetError `invalid_input`, naming each bad field. */
-export function read<Schema extends z.ZodType>(schema: Schema, params: unknown): z.output<Schema> {
-  const { success, data, error } = schema.safeParse(params ?? {});
-  if (success) return data;
-  const issues = error.issues.slice(0, MOST_ISSUES).map(({ path, message }) => ({
-    path: z.core.toDotPath(path),
-    message: message.replace(/^Invalid (?:input|option): /, ''),
-  }));
-  throw invalidInput('params', issues);
+export function read<T>(schema: z.ZodType<T>, params: unknown): T {
+  return checked(schema, params, 'params');
 }
 
 /** An object as ProtoJSON and Python clients write it: a name may be in snake case, and null means absent. */

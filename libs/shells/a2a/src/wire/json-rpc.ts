@@ -1,7 +1,16 @@
-import { asRpcRequest, didYouMean, needsStatus, quote, rpcError, rpcIdOf, rpcRefusal } from 'tercet/shell';
-import { rpcResult, sseEvent, statusFor, TercetError } from 'tercet/shell';
+import {
+  asRpcRequest,
+  didYouMean,
+  hasCode,
+  quote,
+  rpcError,
+  rpcFailure,
+  rpcIdOf,
+  rpcRefusal,
+} from 'tercet/shell';
+import { rpcResult, sseEvent, TercetError } from 'tercet/shell';
 import type { Reply, Route, RpcId, ShellRequest } from 'tercet/shell';
-import { hasCode, legacyRpcErrorOf, rpcErrorOf } from '../errors.js';
+import { legacyRpcErrorOf, rpcErrorOf } from '../errors.js';
 import { scopeOf, type Agent, type Scope } from '../scope.js';
 import { bodyOf } from './body.js';
 import { framesOf } from './events.js';
@@ -66,11 +75,15 @@ async function serve(scope: Scope): Promise<Reply> {
     return { stream: framesOf(answer, gateway, { result: (json) => rpcResult(id, json), error: failure }) };
   } catch (thrown) {
     const error = gateway.disclose(thrown);
-    const body = failure(error);
-    if (needsStatus(error) || error.code === 'unauthenticated') return { ...statusFor(error), body };
-    if (name !== 'tasks/resubscribe' && name !== 'message/stream') return { body };
+    const form = errorFor(version, error);
+    if (error.code === 'unauthenticated') return rpcRefusal(error, id, form);
+    const reply = rpcFailure(error, id, form);
+    if (reply.status || (name !== 'tasks/resubscribe' && name !== 'message/stream')) return reply;
     // The 0.3 client reads the answer to these as a stream, or not at all.
-    return { headers: { 'content-type': 'text/event-stream' }, body: sseEvent(body, { event: 'error' }) };
+    return {
+      headers: { 'content-type': 'text/event-stream' },
+      body: sseEvent(reply.body, { event: 'error' }),
+    };
   }
 }
 

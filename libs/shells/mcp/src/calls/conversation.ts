@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { outcomeFor, TercetError } from 'tercet/shell';
+import { hasCode, outcomeFor } from 'tercet/shell';
 import type { JsonObject, Outcome, Questions, Task } from 'tercet/shell';
 import { object } from '../envelope.js';
 import type { Result } from '../method.js';
@@ -89,8 +89,7 @@ export class Conversation {
       this.complaint = undefined;
     } catch (error) {
       // `wrong_state` means that it has been answered or ended from elsewhere meanwhile.
-      if (!(error instanceof TercetError) || !['invalid_input', 'wrong_state'].includes(error.code))
-        throw error;
+      if (!hasCode(error, 'invalid_input', 'wrong_state')) throw error;
       if (error.code === 'invalid_input') this.complaint = error.message;
     }
     return this.settled(task.id);

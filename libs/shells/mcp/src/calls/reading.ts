@@ -1,4 +1,4 @@
-import { handleOf, TercetError } from 'tercet/shell';
+import { handleOf, toError } from 'tercet/shell';
 import type { JsonObject, ToolInfo, ToolResult } from 'tercet/shell';
 import type { Result } from '../method.js';
 import { CODES, McpError, missingCapability } from '../protocol.js';
@@ -27,7 +27,7 @@ export async function read(service: Service, turn: Turn, reading: Reading): Prom
   );
   if (ended.type === 'questions') return ended.result;
   if (ended.type === 'result') return reading.present(ended.result);
-  if (ended.type === 'failure') throw new TercetError(ended.error.code, ended.error.message);
+  if (ended.type === 'failure') throw toError(ended.error);
 
   const { task } = ended;
   if (task.questions && turn.modern)

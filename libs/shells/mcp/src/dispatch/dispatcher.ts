@@ -6,7 +6,7 @@ import { paramsFor, type Method, type Methods, type Result } from '../method.js'
 import { ASSUMED, META, versionIn } from '../protocol.js';
 import { identityOf, type Service } from '../service.js';
 import { cancelRequest } from '../sessions/cancellation.js';
-import { ACCEPTED, type Answer, type Line } from '../transport/line.js';
+import { ACCEPTED, inBatch, type Answer, type Line } from '../transport/line.js';
 import { Turn } from '../turn.js';
 import { plainEra } from './direct.js';
 import { answerTo } from './faults.js';
@@ -40,7 +40,9 @@ export class Dispatcher {
         `Only revision ${ASSUMED} has batches, and they may not nest or hold "initialize". Send each request alone.`,
       );
     }
-    const answers = await Promise.all(batch.map((message) => this.serveOne(message, line)));
+    const answers = await Promise.all(
+      batch.map((message, index) => this.serveOne(message, inBatch(line, index))),
+    );
     const bodies = answers.flatMap(({ body }) => body ?? []);
     return bodies.length > 0 ? { body: `[${bodies.join()}]` } : ACCEPTED;
   }

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { isFinal, TercetError, type Task } from 'tercet/shell';
+import { hasCode, isFinal, type Task } from 'tercet/shell';
 import { resourceAt } from '../catalog/resources.js';
 import { listOf } from '../envelope.js';
 import { method, type Methods } from '../method.js';
@@ -69,7 +69,7 @@ export function subscriptionMethods(service: Service): Methods {
 
 async function ownTasks(ids: readonly string[], turn: Turn): Promise<Task[]> {
   const skipUnknown = (error: unknown) => {
-    if (error instanceof TercetError && error.code === 'unknown_task') return [];
+    if (hasCode(error, 'unknown_task')) return [];
     throw error;
   };
   return (await Promise.all([...new Set(ids)].map((id) => tasksOf(turn).get(id).catch(skipUnknown)))).flat();

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { TercetError, type CallerTasks } from 'tercet/shell';
+import { hasCode, type CallerTasks } from 'tercet/shell';
 import { answersIn } from '../calls/questions.js';
 import { object } from '../envelope.js';
 import { method, type Methods } from '../method.js';
@@ -16,7 +16,7 @@ export function tasksOf(turn: Turn): CallerTasks {
 
 /** Updates and cancellations are only acknowledged, so one that comes too late is no error. */
 function unlessTooLate(error: unknown): void {
-  if (!(error instanceof TercetError && error.code === 'wrong_state')) throw error;
+  if (!hasCode(error, 'wrong_state')) throw error;
 }
 
 export function taskMethods(service: Service): Methods {

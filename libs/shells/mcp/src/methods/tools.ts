@@ -1,9 +1,9 @@
 import { z } from 'zod';
-import { TercetError, type JsonObject, type View } from 'tercet/shell';
+import { checked, hasCode, type JsonObject, type View } from 'tercet/shell';
 import { Conversation, retryParams } from '../calls/conversation.js';
 import { callInput, SEARCH_TOOLS, searchInput, ToolSearch } from '../catalog/search.js';
 import { object } from '../envelope.js';
-import { checked, method, type Methods, type Result } from '../method.js';
+import { method, type Methods, type Result } from '../method.js';
 import { listing } from '../results/listing.js';
 import { needsTasksExtension, taskHead } from '../results/tasks.js';
 import { describeTool, encodeResult, errorResult, handleResult, structuredResult } from '../results/tools.js';
@@ -71,10 +71,8 @@ export function toolMethods(service: Service): Methods {
       return await call(given, view, turn);
     } catch (error) {
       // A model sees a result, and may never see an error. Through `tool_call` the name is its argument too.
-      const isForModel =
-        error instanceof TercetError &&
-        (error.code === 'invalid_input' || (isStandIn && error.code === 'unknown_tool'));
-      if (isForModel) return errorResult(error);
+      if (hasCode(error, 'invalid_input') || (isStandIn && hasCode(error, 'unknown_tool')))
+        return errorResult(error);
       throw error;
     }
   }

@@ -28,6 +28,18 @@ export interface Line extends Pick<ShellRequest, 'gateway' | 'signal'> {
   send(message: object): boolean;
 }
 
+/** The line for one message of a batch, which has an idempotency key of its own. */
+export function inBatch(line: Line, index: number): Line {
+  const { headers, session, streams, signal, disconnected } = line;
+  return {
+    ...{ headers, session, streams, signal, disconnected },
+    gateway: line.gateway.inBatch(index),
+    begin: (begun) => line.begin(begun),
+    hold: () => line.hold(),
+    send: (message) => line.send(message),
+  };
+}
+
 /** A reply whose body, if it has one, is a JSON-RPC message or a batch of them. */
 export interface Answer extends Pick<Reply, 'status' | 'headers'> {
   readonly body?: string;

@@ -1,4 +1,4 @@
-import { CONTENT_SCHEMA, describeSecurity, Document, HANDLE_SCHEMA, isAnonymous } from 'tercet/shell';
+import { CONTENT_SCHEMA, describeSecurity, Document, HANDLE_SCHEMA, viewToDescribe } from 'tercet/shell';
 import { nestSchema, perView } from 'tercet/shell';
 import type { JsonSchema, Reply, ShellRequest, Site, ToolInfo, View } from 'tercet/shell';
 import { asDraft2020 } from '../dialect.js';
@@ -7,13 +7,9 @@ import { TASK_PATHS, TASK_SCHEMA } from './tasks.js';
 
 /* OpenAPI 3.1: https://spec.openapis.org/oas/v3.1.1 */
 
-/** A caller sees what they may use. One without credentials, who may use nothing, sees what is advertised. */
 export function openApiEndpoint(site: Site): (request: ShellRequest) => Reply {
   const documentOf = perView((view) => new Document(describe(site, view)));
-  return (request) => {
-    const { caller, view } = request.gateway;
-    return documentOf(isAnonymous(caller) && view.size === 0 ? site.advertised : view).reply(request);
-  };
+  return (request) => documentOf(viewToDescribe(site, request.gateway)).reply(request);
 }
 
 function describe(site: Site, view: View): object {
