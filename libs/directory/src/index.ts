@@ -1,5 +1,5 @@
 export type { Standing } from './forwarder.js';
-export { directorySettings, type DirectorySettings } from './settings.js';
+export { agentId, directorySettings, type DirectorySettings } from './settings.js';
 
 /** All but the settings, which only a process that has a directory needs to load. */
 export const loadDirectory = () => import('./service.js');

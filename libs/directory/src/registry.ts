@@ -49,6 +49,11 @@ export class Registry {
     return (await this.store.range<Agent>(index, { above, limit })).map(({ value }) => value);
   }
 
+  /** Whole agents in the order of their ids, for operators. */
+  page({ action, after, limit }: { action?: string; after?: string; limit: number }): Promise<Agent[]> {
+    return this.list(action ? INDEX.action(action) : INDEX.all, limit, after && endOf(after));
+  }
+
   count(index: string): Promise<number> {
     return this.store.count(index);
   }

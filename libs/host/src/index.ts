@@ -5,6 +5,7 @@ export { Configuration } from './config/configuration.js';
 export { settingsSchema, type Settings } from './config/settings.js';
 export { fileSource, objectSource } from './config/source.js';
 export type { ConsoleAnswers } from './console/routes.js';
+export { curlOf, WIRE_CALLS } from './console/wire-call.js';
 export type { Core } from './core.js';
 export { localUrl } from './http/local-url.js';
 export { launch, type Launched, type LaunchOptions } from './launch.js';

@@ -90,7 +90,7 @@ test('tercet dev outlasts a syntax error, serves the mended file, and takes its 
   writeFileSync(file, `const = ;\n${source}`);
   await until(() => /clock\.ts:1:.*\nWaiting for a file to change/.test(server.stderr));
   writeFileSync(file, source.replace("weekday: part('weekday')", "weekday: 'Caturday'"));
-  const [, url] = await until(() => /Restarting[^]*Ready[^]*url: "(.*)"/.exec(server.stdout));
+  const [, url] = await until(() => /Restarting[^]*Ready[^]*?"url":"(.*?)"/.exec(server.stdout));
 
   const body = { jsonrpc: '2.0', id: 1, method: 'current_time' };
   expect((await http(`${url}/anp/rpc`, { key: server.key, body })).body.result).toHaveProperty(
