@@ -30,5 +30,3 @@ export async function loadShells(
   const builtIn = await Promise.all([...BUILT_IN].flatMap(([name, load]) => (runs(name) ? load() : [])));
   return [...builtIn.map((module) => module.default), ...addedShells.filter(({ name }) => runs(name))];
 }
-
-export const SHELL_NAMES = BUILT_IN_SHELLS;

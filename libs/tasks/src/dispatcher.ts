@@ -1,4 +1,4 @@
-import { isSettled, type Call, type Outcome } from '#core';
+import { isSettled, ToolResult, type Call, type Outcome } from '#core';
 import { createOrFind, draftOf, taskIdFor } from './draft.js';
 import type { Ending } from './machine.js';
 import { isOutage } from './outage.js';
@@ -18,7 +18,7 @@ const STORE_VERDICT = 2000;
 export function execute(services: Services, call: Call): Promise<Outcome> {
   const { entry, request } = call;
   const { info } = entry;
-  if (info.builtin) return runToEnd(services, call);
+  if (info.builtin) return runBuiltin(services, call);
 
   const wait = request.wait ?? (info.slow ? 0 : services.settings.wait);
   if (info.slow || call.approvals.length > 0 || entry.concurrency) return enqueue(services, call, wait);
@@ -28,10 +28,13 @@ export function execute(services: Services, call: Call): Promise<Outcome> {
   return runThenAdopt(services, call, wait);
 }
 
-async function runToEnd(services: Services, call: Call): Promise<Outcome> {
+/** A `task_*` tool never becomes a task, and its value has the same shape whatever parts come with it. */
+async function runBuiltin(services: Services, call: Call): Promise<Outcome> {
   const run = new Run(call, services);
   run.start();
-  return unstored(await run.ended);
+  const ending = await run.ended;
+  if (ending.type !== 'complete') return unstored(ending);
+  return { type: 'result', result: new ToolResult(ending.result.json, ending.result.parts, true) };
 }
 
 async function enqueue(services: Services, call: Call, wait: number): Promise<Outcome> {

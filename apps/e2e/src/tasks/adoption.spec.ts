@@ -1,5 +1,5 @@
 import { describeStores } from '#store/fixtures';
-import { ToolError } from 'tercet';
+import { Content, ToolError } from 'tercet';
 import { callerOf } from '../support/caller.js';
 import { useGateways } from '../support/gateways.js';
 import { tool } from '../support/tools.js';
@@ -30,6 +30,13 @@ describeStores('a call and its task', (newStore) => {
       tool: 'work',
       state: 'completed',
       result: 'late',
+    });
+  });
+
+  test('a task whose result is content reads like any other', async () => {
+    const caller = await alice([tool({ slow: true }, () => Content.image(Buffer.from('x'), 'image/png'))]);
+    expect((await caller.final((await caller.call('work')).task_id)).result).toEqual({
+      content: [{ type: 'image', mediaType: 'image/png', data: 'eA==' }],
     });
   });
 
