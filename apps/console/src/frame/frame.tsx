@@ -5,6 +5,7 @@ import { CatalogPage } from '../catalog/catalog-page.js';
 import { ToolPage } from '../catalog/tool-page.js';
 import type { Session } from '../data/answers.js';
 import { linkTo, useRoute, type Route } from '../data/route.js';
+import { DirectoryPage } from '../directory/directory-page.js';
 import { OverviewPage } from '../overview/overview-page.js';
 import { Icon } from '../parts/icon.js';
 import { Name } from '../parts/name.js';
@@ -21,6 +22,7 @@ const PAGES = {
     id ? <ToolPage name={id} query={query} self={caller.id} /> : <CatalogPage query={query} />,
   tasks: ({ id, query }) => (id ? <TaskPage id={id} /> : <TasksPage query={query} />),
   approvals: ({ query }, session) => <ApprovalsPage query={query} session={session} />,
+  directory: ({ query }) => <DirectoryPage query={query} />,
   audit: ({ query }) => <AuditPage query={query} />,
 } satisfies Record<string, (route: Route, session: Session) => ReactNode>;
 

@@ -8,6 +8,7 @@ import { Busiest } from './busiest.js';
 import { Chart } from './chart.js';
 import { Processes } from './processes.js';
 import { Topology } from './topology.js';
+import { Upstreams } from './upstreams.js';
 
 export function OverviewPage() {
   const overview = useResource<Overview>('api/console/overview', 2500);
@@ -29,7 +30,10 @@ export function OverviewPage() {
             <Topology {...data} />
             <div className="halves">
               <Busiest tools={data.busiest} />
-              <Processes members={data.members} />
+              <div className="stack">
+                <Processes members={data.members} />
+                <Upstreams {...data} />
+              </div>
             </div>
           </>
         )}

@@ -2,6 +2,7 @@ import type { Overview, Tone } from '../data/answers.js';
 import { counted } from '../data/format.js';
 import { Status } from '../parts/badge.js';
 import { Card } from '../parts/card.js';
+import { HEALTH } from './upstreams.js';
 
 interface Node {
   readonly name: string;
@@ -9,9 +10,9 @@ interface Node {
   readonly detail: string;
 }
 
-export function Topology({ shells, members, census, tools, rules, store }: Overview) {
+export function Topology({ shells, members, census, tools, rules, store, upstreams }: Overview) {
   const running = (part: string) => members?.filter(({ parts }) => parts.includes(part)).length;
-  const inward = shells.map(({ name }): Node => {
+  const inward = shells.map((name): Node => {
     const gateways = running(name);
     const detail =
       gateways === undefined ? 'Unknown' : gateways ? counted(gateways, 'gateway') : 'Not running';
@@ -25,6 +26,11 @@ export function Topology({ shells, members, census, tools, rules, store }: Overv
       tone: workers ? 'good' : 'warn',
       detail: census ? `${workers ?? 0} up · ${counted(census.states.running, 'task')} running` : 'Unknown',
     },
+    ...upstreams.map(({ name, kind, state }) => ({
+      name,
+      tone: HEALTH[state].tone,
+      detail: `${HEALTH[state].label} · ${kind.toUpperCase()} upstream`,
+    })),
   ];
   return (
     <Card title="Topology">

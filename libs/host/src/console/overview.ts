@@ -22,32 +22,31 @@ export class Overview {
   }
 
   async read() {
-    const { engine, metrics, catalog, configuration } = this.core;
+    const { engine, metrics, catalog, configuration, upstreams } = this.core;
     const [census, members] = await Promise.all([ifKnown(engine.census()), ifKnown(engine.members())]);
     const totals = metrics.totals();
-    const byShell = groupedBy(totals, 'shell');
-    const byTool = [...groupedBy(totals, 'tool')].map(([name, own]) => ({ name, ...tally(own) }));
+    const byTool = [...groupedByTool(totals)].map(([name, own]) => ({ name, ...tally(own) }));
     return {
       process: { host: hostname(), pid: process.pid },
       points: this.traffic.points,
       total: tally(totals),
-      shells: configuration.shellNames.map((name) => ({ name, ...tally(byShell.get(name) ?? []) })),
+      shells: configuration.shellNames,
       busiest: byTool.sort((a, b) => b.calls - a.calls).slice(0, BUSIEST),
       tools: [...catalog.entries.values()].filter(({ info }) => !info.builtin).length,
       rules: catalog.whitelist.rules.length,
       store: isStoreUrl(configuration.settings.store) ? 'Redis' : 'SQLite',
+      upstreams: upstreams.health.map(({ tools, withheld, skipped, ...health }) => ({
+        ...health,
+        ...{ tools: tools.length, withheld: withheld.length, skipped: skipped.length },
+      })),
       census,
       members: members?.map(({ tools: _tools, ...member }) => member),
     };
   }
 }
 
-function groupedBy(totals: readonly CallTotals[], key: 'shell' | 'tool'): Map<string, CallTotals[]> {
+function groupedByTool(totals: readonly CallTotals[]): Map<string, CallTotals[]> {
   const groups = new Map<string, CallTotals[]>();
-  for (const series of totals) {
-    const group = groups.get(series[key]);
-    if (group) group.push(series);
-    else groups.set(series[key], [series]);
-  }
+  for (const series of totals) groups.set(series.tool, [...(groups.get(series.tool) ?? []), series]);
   return groups;
 }

@@ -5,6 +5,7 @@ import type { Core } from '../core.js';
 import type { Exchange } from '../http/exchange.js';
 import type { HostRoute, Mount } from '../http/mount.js';
 import { describeTool, listCatalog, viewpoint } from './catalog.js';
+import { agentFilter, listAgents } from './directory.js';
 import { files } from './files.js';
 import { Overview } from './overview.js';
 import { arrival, beginSignIn, departure, finishSignIn, issuersToSignInWith } from './sign-in.js';
@@ -48,6 +49,7 @@ export function openConsole(core: Core, urlOf: ShellUrl): Mount & Pick<Overview,
       closed('GET', 'overview', () => overview.read()),
       closed('GET', 'census', () => core.engine.census()),
       closed('GET', 'audit', () => core.audit.recent()),
+      closed('GET', 'directory', (request) => listAgents(core, queryOf(request, agentFilter))),
       closed('GET', 'catalog', (request) => listCatalog(core, queryOf(request, viewpoint))),
       closed('GET', 'catalog/:name', (request) =>
         describeTool(core, request.params.name ?? '', queryOf(request, viewpoint), request.origin.caller),
@@ -65,5 +67,6 @@ export interface ConsoleAnswers {
   overview: Awaited<ReturnType<Overview['read']>>;
   catalog: ReturnType<typeof listCatalog>;
   tool: ReturnType<typeof describeTool>;
+  directory: Awaited<ReturnType<typeof listAgents>>;
   trial: Awaited<ReturnType<typeof tryTool>>;
 }
