@@ -1,3 +1,4 @@
+import { useState } from 'react';
 import type { Catalog } from '../data/answers.js';
 import { count } from '../data/format.js';
 import { linkTo, withQuery, type Query } from '../data/route.js';
@@ -18,12 +19,15 @@ type Listed = Catalog['tools'][number];
 
 export function CatalogPage({ query }: { query: Query }) {
   const catalog = useResource<Catalog>(withQuery('api/console/catalog', viewpointOf(query)), 15_000);
+  // Kept, since half a name is no caller and loads no catalog, which is just when suggestions are wanted.
+  const [callers, setCallers] = useState<readonly string[]>([]);
+  if (catalog.data && catalog.data.callers !== callers) setCallers(catalog.data.callers);
   return (
     <>
       <Heading title="Catalog" about="Every tool, and whom the whitelist lets reach it on each shell." />
       <div className="row">
         <Filter query={query} name="q" label="Search tools" />
-        <ViewAs query={query} suggestions={catalog.data?.callers ?? []} />
+        <ViewAs query={query} suggestions={callers} />
       </div>
       <Loaded from={catalog}>{(data) => <Listing catalog={data} query={query} />}</Loaded>
     </>

@@ -55,7 +55,7 @@ export function Exchange({ request, response, curl }: Trial) {
           <>
             <Code label="curl" text={curl} />
             <p className="muted small">
-              It takes your key or token from <code>TERCET_KEY</code>, so it is safe to share.
+              It holds no credential: set <code>TERCET_KEY</code> to a key or a token first.
             </p>
           </>
         )}

@@ -9,7 +9,10 @@ const COLUMNS: Column<Overview['busiest'][number]>[] = [
   {
     title: 'Tool',
     cell: ({ name }) => (
-      <a className="whole" href={linkTo('audit', undefined, { q: name })}>
+      <a
+        className="whole"
+        href={linkTo('audit', undefined, { q: name === '(unknown)' ? 'unknown_tool' : name })}
+      >
         <Name>{name}</Name>
       </a>
     ),

@@ -29,7 +29,7 @@ export function Topology({ shells, members, census, tools, rules, store, upstrea
     ...upstreams.map(({ name, kind, state }) => ({
       name,
       tone: HEALTH[state].tone,
-      detail: `${HEALTH[state].label} · ${kind.toUpperCase()} upstream`,
+      detail: `${HEALTH[state].label} · ${kind === 'openapi' ? 'OpenAPI' : kind.toUpperCase()} upstream`,
     })),
   ];
   return (

@@ -26,6 +26,7 @@ const COLUMNS: Column<Upstream>[] = [
 ];
 
 function Trouble({ withheld, skipped, lastError }: Upstream) {
+  if (withheld + skipped === 0 && !lastError) return <span className="muted">None</span>;
   return (
     <>
       <div className="tags">

@@ -27,7 +27,7 @@ export function SignIn({ session: { name, issuers } }: { session: Session }) {
       <form className="card padded stack" onSubmit={submit}>
         <div>
           <h1>Sign in</h1>
-          <p className="muted">Operators see everything. Approvers see their inbox.</p>
+          <p className="muted">As an operator, or as an approver.</p>
         </div>
         {error && !isBusy && <Notice tone="bad">{error}</Notice>}
         {issuers.map((issuer) => (

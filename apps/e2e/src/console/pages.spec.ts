@@ -236,7 +236,7 @@ describeBrowser('the console', (open) => {
     const alice = callerOf(gateway, 'alice');
     const { task_id } = await alice.call('work', { [hostile]: hostile });
     await Promise.all([alice.final(task_id), alice.call('refund', { hostile }), alice.call(hostile)]);
-    await register(gateway, agent({ name: hostile, description: hostile }));
+    await register(gateway, agent({ agentId: 'a', name: hostile, description: hostile }));
 
     const page = await open(gateway, 'olga', '', { viewport: { width: 360, height: 740 } });
     for (const place of [
