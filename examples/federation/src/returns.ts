@@ -1,0 +1,28 @@
+import { Content, defineTool } from 'tercet';
+import { z } from 'zod';
+
+const Order = z.object({ item: z.string(), category: z.string(), daysSinceDelivery: z.number() });
+const File = z.object({ content: z.string() });
+const Policy = z.object({ days: z.number(), terms: z.string() });
+
+export const adviseOnReturn = defineTool(
+  {
+    name: 'advise_on_return',
+    description: 'Use when a customer asks whether an order can be sent back.',
+    input: z.object({ orderId: z.string() }),
+    examples: [{ orderId: 'A-1' }],
+    effect: 'read',
+    uses: ['orders_getOrder', 'files_read_text_file'],
+  },
+  async ({ orderId }, ctx) => {
+    const order = Order.parse(await ctx.call('orders_getOrder', { id: orderId }));
+
+    // This server answers with text and with a structured value, which arrive together as Content.
+    const answer = await ctx.call('files_read_text_file', { path: `${order.category}.json` });
+    const file = File.parse(answer instanceof Content ? answer.value : answer);
+    const { days, terms } = Policy.parse(JSON.parse(file.content));
+
+    const daysLeft = days - order.daysSinceDelivery;
+    return { item: order.item, returnable: daysLeft >= 0, daysLeft: Math.max(daysLeft, 0), terms };
+  },
+);
