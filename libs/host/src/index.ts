@@ -2,6 +2,7 @@ export { explain, type Explanation } from './access/explain.js';
 export { loadCatalog } from './access/load-catalog.js';
 export type { PresentedTask } from './admin/operator-api.js';
 export { Configuration } from './config/configuration.js';
+export { editorSchema } from './config/editor-schema.js';
 export { settingsSchema, type Settings } from './config/settings.js';
 export { fileSource, objectSource } from './config/source.js';
 export type { ConsoleAnswers } from './console/routes.js';
