@@ -5,7 +5,11 @@ export function command(name: string, description: string, examples: readonly st
   return new Command(name)
     .description(description)
     .option('-c, --config <file>', 'the configuration', 'tercet.yaml')
-    .addHelpText('after', `\nExamples:\n${examples.map((example) => `  ${example}`).join('\n')}`);
+    .addHelpText('after', examplesOf(examples));
+}
+
+export function examplesOf(examples: readonly string[]): string {
+  return `\nExamples:\n${examples.map((example) => `  ${example}`).join('\n')}`;
 }
 
 export function withListeners(base: Command): Command {

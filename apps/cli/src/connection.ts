@@ -17,6 +17,12 @@ export function withConnection(base: Command, listener: string): Command {
     );
 }
 
+/** The value of `--url`, with no final slash. */
+export function baseUrl(url: string): string {
+  if (/^https?:\/\/./.test(url) && URL.canParse(url)) return url.replace(/\/+$/, '');
+  throw new CommandError(`--url: "${url}" is not an http or https URL.`);
+}
+
 /** A running gateway's listener, as a command reaches it. */
 export class Connection {
   private constructor(
@@ -25,9 +31,9 @@ export class Connection {
   ) {}
 
   static async to(listener: 'public' | 'admin', options: ConnectionOptions): Promise<Connection> {
-    const url = options.url?.replace(/\/+$/, '') ?? (await configuredUrl(listener, options));
-    if (!/^https?:\/\/./.test(url) || !URL.canParse(url))
-      throw new CommandError(`--url: "${url}" is not an http or https URL.`);
+    const url = baseUrl(options.url ?? (await configuredUrl(listener, options)));
+    if (/[^ -~]/.test(options.key ?? ''))
+      throw new CommandError('The key holds a line break or a character outside ASCII. Copy it again.');
     // The developer key opens a server on this machine, and is nobody else's business.
     const file = developerKeyFile(options.config);
     const isLocal = ['127.0.0.1', 'localhost', '[::1]'].includes(new URL(url).hostname);
@@ -37,25 +43,37 @@ export class Connection {
     );
   }
 
+  get headers(): Record<string, string> {
+    return this.key ? { authorization: `Bearer ${this.key}` } : {};
+  }
+
+  /** Explains a rejection by `fetch`. */
+  unreachable(error: unknown): CommandError {
+    const { code, message } = ((error as Error).cause ?? error) as NodeJS.ErrnoException;
+    return new CommandError(
+      code === 'ECONNREFUSED'
+        ? `Nothing answers at ${this.url}. Start "tercet serve" or "tercet dev", or name the gateway with --url.`
+        : `Cannot reach ${this.url}: ${message.trim()}. Check the address, or give another with --url.`,
+      { cause: error },
+    );
+  }
+
+  unknownCaller(refusal: string): CommandError {
+    return new CommandError(`${refusal} Give a key with --key or TERCET_KEY.`);
+  }
+
   /** A GET, or a POST if there is a body. Any answer but success is an error that says why. */
   async request(path: string, body?: object): Promise<Response> {
-    const headers = {
-      'content-type': 'application/json',
-      ...(this.key && { authorization: `Bearer ${this.key}` }),
-    };
+    const headers = { 'content-type': 'application/json', ...this.headers };
     const init = body ? { method: 'POST', body: JSON.stringify(body) } : {};
     const response = await fetch(this.url + path, { ...init, headers }).catch((cause: unknown) => {
-      throw new CommandError(`Nothing answers at ${this.url}. Start "tercet serve", or name it with --url.`, {
-        cause,
-      });
+      throw this.unreachable(cause);
     });
     if (response.ok) return response;
     const { detail = `${this.url} answered ${response.status}.` } = (await response
       .json()
       .catch(() => ({}))) as { detail?: string };
-    throw new CommandError(
-      response.status === 401 ? `${detail} Give a key with --key or TERCET_KEY.` : detail,
-    );
+    throw response.status === 401 ? this.unknownCaller(detail) : new CommandError(detail);
   }
 
   async json<T>(path: string, body?: object): Promise<T> {

@@ -1,4 +1,4 @@
-import { printLines } from './terminal.js';
+import { printError } from './terminal.js';
 
 /** Something that the user can put right. */
 export class CommandError extends Error {
@@ -9,7 +9,7 @@ export class CommandError extends Error {
 export function fail(error: unknown): never {
   const isForUser =
     error instanceof Error && ['CommandError', 'SetupError', 'TercetError'].includes(error.name);
-  if (isForUser) printLines(error.message, process.stderr);
+  if (isForUser) printError(error.message);
   else console.error(error);
   process.exit(1);
 }

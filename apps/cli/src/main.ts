@@ -2,13 +2,20 @@
 import { readdirSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { Command } from 'commander';
+import { examplesOf } from './command.js';
 import { fail } from './failure.js';
 
 const { version, description } = createRequire(import.meta.url)('tercet/package.json') as Record<
   string,
   string
 >;
-const program = new Command('tercet').description(description ?? '').version(version ?? '');
+const program = new Command('tercet')
+  .description(description ?? '')
+  .version(version ?? '')
+  .addHelpText(
+    'after',
+    examplesOf(['tercet init', 'tercet dev', 'tercet call records_find id=1', 'tercet call --help']),
+  );
 
 // Each file in commands/ is one command. They import the product only when they run, which keeps help quick.
 const folder = new URL('commands/', import.meta.url);

@@ -19,6 +19,7 @@ export default withConnection(
   )
   .option('--tool <name>', 'the read tool to call (default: the simplest that the key may use)')
   .option('--input <json>', "its input (default: the tool's first example, or one made up from its schema)")
+  .option('--json', 'print { ok, layers }')
   .addHelpText('after', '\nExits with 0 if no layer fails, 2 if one does, and 1 on an error.')
   .action(async (shells: string[], options: DoctorOptions) => {
     const { examine } = await import('../doctor/examine.js');

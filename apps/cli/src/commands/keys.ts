@@ -1,5 +1,5 @@
 import { Command } from 'commander';
-import { command } from '../command.js';
+import { command, examplesOf } from '../command.js';
 import { CommandError } from '../failure.js';
 import { repeatable } from '../repeatable.js';
 import { printJson, printLines } from '../terminal.js';
@@ -44,4 +44,7 @@ const create = command(
     else printLines(instructions(key, line.trim()));
   });
 
-export default new Command('keys').description('Make API keys.').addCommand(create);
+export default new Command('keys')
+  .description('Make API keys.')
+  .addHelpText('after', examplesOf(examples))
+  .addCommand(create);

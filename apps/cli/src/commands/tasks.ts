@@ -2,19 +2,20 @@ import { createInterface } from 'node:readline';
 import { Readable } from 'node:stream';
 import { Command } from 'commander';
 import type { PresentedTask } from '#host';
-import { command } from '../command.js';
+import { command, examplesOf } from '../command.js';
 import { Connection, withConnection, type ConnectionOptions } from '../connection.js';
 import { CommandError } from '../failure.js';
+import { ANSWER_IS_NO } from '../inspection.js';
 import { describeEntry, printTasks, type Entry } from '../tasks/present.js';
-import { printJson, printLines, printTable } from '../terminal.js';
+import { printError, printJson, printLines, printTable } from '../terminal.js';
 
 interface Options extends ConnectionOptions {
   readonly json?: boolean;
 }
 
-const tasks = new Command('tasks').description(
-  "Look at and act on everyone's tasks, through the operator API.",
-);
+const tasks = new Command('tasks')
+  .description("Look at and act on everyone's tasks, through the operator API.")
+  .addHelpText('after', examplesOf(['tercet tasks list --state failed', 'tercet tasks retry --help']));
 
 function subcommand(name: string, description: string, example: string): Command {
   const made = withConnection(
@@ -69,7 +70,7 @@ subcommand('show', 'Show a task with its input, steps and result.', ID)
     }
   });
 
-subcommand('watch', "Print a task's events as they come. Exits with 1 unless it completes.", ID)
+subcommand('watch', "Print a task's events as they come. Exits with 2 if it ends without a result.", ID)
   .argument('<id>')
   .action(async (id: string, options: Options) => {
     const { body } = await (await admin(options)).request(`${pathOf(id)}/events`);
@@ -81,9 +82,9 @@ subcommand('watch', "Print a task's events as they come. Exits with 1 unless it 
       else printTable([describeEntry(last)]);
     }
     if (last?.state === 'completed') return;
-    throw new CommandError(
-      last?.error ? 'The task did not complete.' : 'The server stopped before the task ended.',
-    );
+    if (!last?.error) throw new CommandError('The server stopped before the task ended.');
+    printError('The task did not complete.');
+    process.exitCode = ANSWER_IS_NO;
   });
 
 subcommand('cancel', 'Cancel a task that has not finished.', ID)

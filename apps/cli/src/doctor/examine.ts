@@ -1,12 +1,13 @@
-import { Console } from 'node:console';
 import { fetchKeys } from '#access';
-import { isObject, messageOf, SetupError, type JsonObject } from '#core';
+import { isObject, SetupError, type JsonObject } from '#core';
 import { readConfiguration, type Configuration } from '#host';
 import { Outbound } from '#outbound';
 import { fetchJson } from '#remote';
 import { openLog } from '#telemetry';
 import type { ConnectionOptions } from '../connection.js';
 import { CommandError } from '../failure.js';
+import { divertConsole } from '../inspection.js';
+import { parseObject } from '../json-object.js';
 import { a2aClient, anpClient, mcpClient } from './clients.js';
 import { Rehearsal } from './rehearsal.js';
 import { Report, type Finding } from './report.js';
@@ -18,6 +19,7 @@ import { Trial } from './trial.js';
 export interface DoctorOptions extends ConnectionOptions {
   readonly tool?: string;
   readonly input?: string;
+  readonly json?: boolean;
 }
 
 const CLIENTS = { mcp: mcpClient, a2a: a2aClient, anp: anpClient };
@@ -26,8 +28,8 @@ const CLIENTS = { mcp: mcpClient, a2a: a2aClient, anp: anpClient };
 export async function examine(named: readonly string[], options: DoctorOptions): Promise<boolean> {
   const input = inputOf(options);
   const shells = Object.entries(CLIENTS).filter(([shell]) => named.length === 0 || named.includes(shell));
-  const report = new Report();
-  globalThis.console = new Console(process.stderr);
+  const report = new Report(options.json);
+  divertConsole();
 
   const loaded = await report.check('configuration', () => load(options));
   if (!loaded) return report.conclude();
@@ -52,7 +54,7 @@ export async function examine(named: readonly string[], options: DoctorOptions):
       });
     }
     const reached = await report.check('public URL', () => site.check());
-    printRoutes(named.length > 0 ? named : configuration.shellNames, site.prefix, didPath);
+    if (!options.json) printRoutes(named.length > 0 ? named : configuration.shellNames, site.prefix, didPath);
 
     await report.check('core', () => starting.then((started) => started.check(trialOn(started))));
     const why = trial
@@ -95,11 +97,5 @@ async function checkDirectory({ publicUrl, fetch }: Site): Promise<Finding> {
 function inputOf({ tool, input }: DoctorOptions): JsonObject | undefined {
   if (input === undefined) return undefined;
   if (tool === undefined) throw new CommandError('--input needs --tool, to say whose input it is.');
-  try {
-    const parsed: unknown = JSON.parse(input);
-    if (isObject(parsed)) return parsed;
-    throw new Error('it has no named fields');
-  } catch (cause) {
-    throw new CommandError(`--input must be a JSON object: ${messageOf(cause)}.`, { cause });
-  }
+  return parseObject('--input', input);
 }

@@ -1,5 +1,5 @@
 import { messageOf } from '#core';
-import { printLines } from '../terminal.js';
+import { paint, printJson, printLines } from '../terminal.js';
 
 /** What a check says of a layer that works. It throws for one that does not. */
 export interface Finding {
@@ -7,37 +7,49 @@ export interface Finding {
   readonly warnings?: readonly (string | false)[];
 }
 
+const COLORS = { ok: 'green', warn: 'yellow', fail: 'red', skip: 'gray' } as const;
+
+type Verdict = keyof typeof COLORS;
+
 /** Prints each layer's verdict as it comes, since a layer that hangs is then the one after the last line. */
 export class Report {
-  private readonly failed: string[] = [];
+  private readonly layers: { layer: string; verdict: Verdict; text: string }[] = [];
+
+  /** @param asJson Prints nothing until the conclusion. */
+  constructor(private readonly asJson = false) {}
 
   /** Resolves to what the check found, or to nothing if it failed. */
   async check<T extends Finding>(layer: string, look: () => Promise<T>): Promise<T | undefined> {
     try {
       const found = await look();
       const warnings = (found.warnings ?? []).filter((warning) => warning !== false);
-      print(warnings.length > 0 ? 'warn' : 'ok', layer, [found.text, ...warnings].join('\n'));
+      this.note(warnings.length > 0 ? 'warn' : 'ok', layer, [found.text, ...warnings].join('\n'));
       return found;
     } catch (error) {
-      this.failed.push(layer);
-      print('FAIL', layer, messageOf(error));
+      this.note('fail', layer, messageOf(error));
       return undefined;
     }
   }
 
   skip(layer: string, why: string): void {
-    print('skip', layer, why);
+    this.note('skip', layer, why);
   }
 
   /** Prints the conclusion, and returns whether all is well. */
   conclude(): boolean {
-    const [first] = this.failed;
-    printLines(first ? `\nThe first layer that fails is: ${first}.` : '\nNo layer fails.');
+    const { layers } = this;
+    const first = layers.find(({ verdict }) => verdict === 'fail');
+    if (this.asJson) printJson({ ok: !first, layers });
+    else printLines(first ? `\nThe first layer that fails is: ${first.layer}.` : '\nNo layer fails.');
     return !first;
   }
-}
 
-function print(verdict: string, layer: string, text: string): void {
-  const margin = `${verdict.padEnd(6)}${layer.padEnd(14)} `;
-  printLines(margin + text.replaceAll('\n', `\n${' '.repeat(margin.length)}`));
+  private note(verdict: Verdict, layer: string, text: string): void {
+    this.layers.push({ layer, verdict, text });
+    if (this.asJson) return;
+    const label = (verdict === 'fail' ? 'FAIL' : verdict).padEnd(6);
+    const name = `${layer.padEnd(14)} `;
+    process.stdout.write(paint(COLORS[verdict], label));
+    printLines(name + text.replaceAll('\n', `\n${' '.repeat(label.length + name.length)}`));
+  }
 }

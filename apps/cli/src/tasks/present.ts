@@ -9,7 +9,7 @@ export function printTasks(tasks: readonly PresentedTask[]): void {
     const standing = state === 'failed' && error ? `failed (${error.code})` : state;
     return [task_id, standing, tool, caller, changed_at];
   });
-  printTable([['TASK', 'STATE', 'TOOL', 'CALLER', 'SINCE'], ...rows]);
+  printTable(rows, ['TASK', 'STATE', 'TOOL', 'CALLER', 'SINCE']);
 }
 
 export function describeEntry({ at, type, state, ...details }: Entry): string[] {
