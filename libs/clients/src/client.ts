@@ -1,4 +1,4 @@
-import type { Failure, Json, JsonObject, TaskState } from '#core';
+import type { Failure, Json, JsonObject, Progress, TaskState } from '#core';
 
 /** A gateway, and who to be there. */
 export interface Target {
@@ -12,6 +12,7 @@ export interface Target {
 export interface TaskReport {
   readonly task_id: string;
   readonly state: TaskState;
+  readonly progress?: Progress;
   readonly questions?: Readonly<Record<string, { readonly message: string; readonly schema: JsonObject }>>;
   readonly result?: Json;
   readonly error?: Failure;

@@ -27,9 +27,8 @@ export class Session {
    * @throws TercetError if the call is refused or fails, or with `wrong_state` if it stops to wait for a person.
    */
   async call(tool: string, input: JsonObject = {}): Promise<Json> {
-    const answer = await this.client.call(tool, input);
-    const id = taskIdIn(answer);
-    if (id === undefined) return copyOf(answer as Json);
+    const { id, result: immediate = null } = await this.begin(tool, input);
+    if (id === undefined) return immediate;
     const { state, result = null, error } = await this.wait(id);
     if (state === 'completed') return result;
     if (error) throw new TercetError(error.code, error.message);
@@ -41,10 +40,16 @@ export class Session {
 
   /** Makes a call that becomes a task, and gives the task's id. */
   async start(tool: string, input: JsonObject = {}): Promise<string> {
+    const { id, result } = await this.begin(tool, input);
+    if (id !== undefined) return id;
+    throw new Error(`"${tool}" answered with ${JSON.stringify(result)}, which is not the handle of a task.`);
+  }
+
+  /** Makes a call, and gives either its result or the id of the task that it became. */
+  async begin(tool: string, input: JsonObject = {}): Promise<{ id?: string; result?: Json }> {
     const answer = await this.client.call(tool, input);
     const id = taskIdIn(answer);
-    if (id !== undefined) return id;
-    throw new Error(`"${tool}" answered with ${JSON.stringify(answer)}, which is not the handle of a task.`);
+    return id === undefined ? { result: copyOf(answer as Json) } : { id };
   }
 
   async get(id: string): Promise<TaskReport> {
