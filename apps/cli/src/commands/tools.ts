@@ -1,0 +1,17 @@
+import type { ProcessOptions } from '#host';
+import { command } from '../command.js';
+import { finish, inspect } from '../inspection.js';
+import { printJson } from '../terminal.js';
+
+const examples = ['tercet tools', `tercet tools --json | jq -r '.tools[] | select(.rules == []).name'`];
+
+export default command('tools', 'List every tool, with who may use it and on which shells.', examples)
+  .option('--json', 'print JSON')
+  .action(async (options: ProcessOptions & { json?: boolean }) => {
+    const { configuration, catalog } = await inspect(options);
+    const { exposureOf, printExposure } = await import('../exposure.js');
+    const tools = exposureOf(catalog, configuration.shellNames);
+    if (options.json) printJson({ tools });
+    else printExposure(tools);
+    finish(0);
+  });
