@@ -40,7 +40,7 @@ export async function run(tool: string | undefined, fields: string[], options: C
     const begun = tool === undefined ? undefined : await session.begin(tool, input);
     id ??= begun?.id;
     if (id === undefined) outcome = { state: 'completed', result: begun?.result };
-    else if (options.detach) outcome = await session.get(id);
+    else if (options.detach) outcome = { task_id: id };
     else {
       leaveOnInterrupt(id);
       outcome = await follow(session, id, answers);

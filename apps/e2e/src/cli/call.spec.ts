@@ -68,3 +68,11 @@ test("a tool's refusal exits with 2 and stays text, and a gateway that is not up
     stderr: expect.stringMatching(/^Nothing answers at http:\S+ Start "tercet serve".*\n$/),
   });
 });
+
+test('a detached call prints its id, and watching that task fail exits with 2', async () => {
+  const failing = tool({ slow: true }, () => Promise.reject(new ToolError('No.')));
+  const gateway = await startGateway([failing]);
+  const { code, stdout } = await run(argsFor(gateway, 'work', '--detach'));
+  const watched = await run(['tasks', 'watch', stdout.trim(), '--url', gateway.adminUrl, '--key', 'olga']);
+  expect([code, watched]).toMatchObject([0, { code: 2, stderr: 'The task did not complete.\n' }]);
+});
