@@ -3,6 +3,7 @@ import type { FastifyReply, FastifyRequest } from 'fastify';
 import { parseJson, type Gateway, type Reply, type ShellRequest } from 'tercet/shell';
 import { ANONYMOUS, type Json, type Limits, type Origin } from '#core';
 import { CallerGateway, type Backend } from '../caller-gateway.js';
+import { endWithTurn } from './outbox.js';
 import { whenClosed, writeStream, type Streams } from './streams.js';
 
 export interface ExchangeParts extends Backend {
@@ -94,7 +95,7 @@ export class Exchange implements ShellRequest {
     Object.assign(all, headers);
 
     const { raw } = reply.hijack();
-    if (!stream) raw.writeHead(status, all).end(body);
+    if (!stream) endWithTurn(raw.writeHead(status, all), body);
     else
       writeStream(raw, { status, headers: all }, stream, this.signal).catch((error: unknown) =>
         this.gateway.disclose(error),
