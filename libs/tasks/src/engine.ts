@@ -78,7 +78,9 @@ export class Engine {
       repeat(SWEEP_INTERVAL, () => sweeper.sweep().catch(logFault(log, 'sweep the tasks'))),
       () => sweeper.stop().catch(logFault(log, "give up the sweeper's lease")),
     ];
-    if (this.parts.parts.includes('worker')) this.worker = new Worker(this.services);
+    if (!this.parts.parts.includes('worker')) return;
+    this.worker = new Worker(this.services);
+    this.services.ledger.takeNew = this.worker.takeNew;
   }
 
   /**

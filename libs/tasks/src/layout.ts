@@ -34,7 +34,9 @@ export function indexesOf(task: TaskRecord): Record<string, string> {
   const { id, state, contextId, parent } = task;
   const caller = task.caller.id;
   const position = `${timePosition(task.changedAt)}.${id}`;
-  const indexes = { [stateIndex(state)]: position };
+  // Without a prototype V8 keeps it as a dictionary, and makes no hidden class for each caller and context.
+  const indexes = Object.create(null) as Record<string, string>;
+  indexes[stateIndex(state)] = position;
   if (!parent) indexes[stateIndex(state, { caller })] = position;
   if (contextId !== undefined) indexes[stateIndex(state, { caller, contextId })] = position;
   if (parent && !isFinal(state)) indexes[childrenIndex(parent.id)] = id;

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { isFinal, TercetError } from '#core';
 import type { Add, Change, Limits, Log, Observer, Queue, Store, Stored } from '#core';
+import { amend } from './amend.js';
 import { Backlogs } from './backlog.js';
 import { isTaskId, unknownTask } from './ids.js';
 import * as layout from './layout.js';
@@ -25,6 +26,8 @@ export interface LedgerParts {
 /** Keeps tasks in the store. Each change is one commit: head, log, indexes, counters and notices together. */
 export class Ledger {
   readonly backlogs = new Backlogs();
+  /** This process's worker, which has the first refusal of each new task. */
+  takeNew?: (task: StoredTask, entries: readonly LogEntry[]) => boolean;
   private readonly queue: Queue;
 
   constructor(private readonly parts: LedgerParts) {
@@ -50,16 +53,19 @@ export class Ledger {
     for (const action of actions) {
       const next = transition(task, action, clock);
       if (!next) return 'illegal';
-      for (const entry of next.entries) append.push({ ...entry, at: clock.now });
-      task = { ...next.record, cursor: before.value.cursor + append.length };
+      for (const entry of next.entries) append.push({ at: clock.now, ...entry });
+      task = next.record;
     }
     const output = append.findIndex(({ type }) => type === 'output');
     const firstOutput = task.firstOutput ?? (output < 0 ? undefined : before.value.cursor + output + 1);
-    task = { ...task, firstOutput, bytes: task.bytes + Buffer.byteLength(JSON.stringify(append)) };
+    const size = Buffer.byteLength(JSON.stringify(append));
+    task = amend(task, { cursor: task.cursor + append.length, firstOutput, bytes: task.bytes + size });
 
     const { unfinished, bytes, running } = this.countersFor(before, task);
-    const put = { put: layout.taskKey(task.id), revision: before.revision, value: task, append };
-    const changes: Change[] = [{ ...put, indexes: layout.indexesOf(task) }];
+    const indexes = layout.indexesOf(task);
+    const changes: Change[] = [
+      { put: layout.taskKey(task.id), revision: before.revision, value: task, append, indexes },
+    ];
     for (const counter of [unfinished, bytes, running]) if (counter) changes.push(counter);
     if (before.revision > 0) changes.push({ publish: layout.taskChannel(task.id), message: '' });
 
@@ -79,7 +85,12 @@ export class Ledger {
     const after = { revision: before.revision + 1, value: task };
     const hasRoom =
       running !== undefined && (commit.totals.at(-1) ?? 0) < (task.terms.concurrency ?? Infinity);
-    this.followUp(before, after, hasRoom).catch(logFault(this.parts.log, `follow up on task ${task.id}`));
+    const isNew = before.revision === 0;
+    const joinsQueue = task.state === 'queued' && (isNew || before.value.state !== 'queued');
+    const isTaken = joinsQueue && isNew && !task.terms.concurrency && this.takeNew?.(after, append);
+    this.followUp(after, { needsOffer: joinsQueue && !isTaken, hasRoom }).catch(
+      logFault(this.parts.log, `follow up on task ${task.id}`),
+    );
     return after;
   }
 
@@ -143,7 +154,10 @@ export class Ledger {
   }
 
   /** What a commit calls for besides itself. If this process dies first, the sweeper or a worker makes up for it. */
-  private async followUp(before: StoredTask, after: StoredTask, hasRoom: boolean): Promise<void> {
+  private async followUp(
+    after: StoredTask,
+    { needsOffer, hasRoom }: Record<'needsOffer' | 'hasRoom', boolean>,
+  ): Promise<void> {
     const { store, observer } = this.parts;
     const task = after.value;
     if (isFinal(task.state)) {
@@ -158,8 +172,7 @@ export class Ledger {
         durationMs: task.changedAt - task.createdAt,
       });
     }
-    if (task.state === 'queued' && (before.revision === 0 || before.value.state !== 'queued'))
-      await this.offer(after);
+    if (needsOffer) await this.offer(after);
     if (hasRoom) await this.wake(task.tool);
     for (const shell of task.followedVia ?? []) {
       await store.queue(layout.followQueue(shell)).offer(`${task.id}.${after.revision}`);

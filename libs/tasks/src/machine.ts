@@ -7,6 +7,7 @@ import {
   type Progress,
   type Questions,
 } from '#core';
+import { amend } from './amend.js';
 import type {
   AnswerEntry,
   Claim,
@@ -93,7 +94,7 @@ export function transition(task: TaskRecord, action: Action, clock: Clock): Tran
       const approvedBy = [...(task.approvedBy ?? []), action.by];
       const decision = { type: 'decision', by: action.by.id, approved: true } as const;
       if (action.last) return enter({ state: 'queued' }, { approvedBy }, decision);
-      return { record: { ...task, approvedBy }, entries: [decision] };
+      return { record: amend(task, { approvedBy }), entries: [decision] };
     }
     case 'reject': {
       if (state !== 'awaiting_approval' && state !== 'queued') return undefined;
@@ -112,7 +113,7 @@ export function transition(task: TaskRecord, action: Action, clock: Clock): Tran
       return enter({ state: 'failed', error: action.error });
     case 'follow':
       return {
-        record: { ...task, followedVia: [...new Set([...(task.followedVia ?? []), action.shell])] },
+        record: amend(task, { followedVia: [...new Set([...(task.followedVia ?? []), action.shell])] }),
         entries: [],
       };
   }
@@ -125,7 +126,7 @@ export function transition(task: TaskRecord, action: Action, clock: Clock): Tran
       const claim = { ...task.claim, writes: task.claim.writes + 1 };
       const openSteps = action.openSteps.length > 0 ? action.openSteps : undefined;
       return {
-        record: { ...task, claim, openSteps, progress: action.progress ?? task.progress },
+        record: amend(task, { claim, openSteps, progress: action.progress ?? task.progress }),
         entries: action.notes,
       };
     }
@@ -149,17 +150,21 @@ function entered(
   before: readonly LogBody[] = [],
 ): Transition {
   const { state, questions, error } = entry;
-  const left = { claim: undefined, notBefore: undefined, questionScope: undefined };
+  const changedAt = Math.max(now, task.changedAt);
   return {
-    record: {
-      ...task,
-      ...left,
-      state,
-      questions,
-      error,
-      changedAt: Math.max(now, task.changedAt),
-      ...changes,
-    },
+    record: amend(
+      task,
+      {
+        state,
+        questions,
+        error,
+        changedAt,
+        claim: undefined,
+        notBefore: undefined,
+        questionScope: undefined,
+      },
+      changes,
+    ),
     entries: [...before, { type: 'state', ...entry }],
   };
 }

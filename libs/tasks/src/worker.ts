@@ -11,18 +11,24 @@ import type { LogEntry, TaskRecord } from './record.js';
 import { Roster } from './roster.js';
 import { Run } from './run.js';
 import type { Services } from './services.js';
+import { Slots } from './slots.js';
+
+/** How long a task from the queue waits for a slot here, before another worker gets the chance. */
+const SLOT_PATIENCE = 1000;
 
 /** Runs queued tasks. The queue only suggests them: a task is this worker's once its claim is committed. */
 export class Worker {
   private readonly consumer: Consumer;
   private readonly tidier: Consumer;
   private readonly roster: Roster;
+  private readonly slots: Slots;
 
   constructor(private readonly services: Services) {
     const { store, settings, log } = services;
     this.roster = new Roster(services);
+    this.slots = new Slots(settings.concurrency);
     const deliver = (offer: string) =>
-      this.take(offer.split('.', 1).join()).catch(logFault(log, 'start a task'));
+      this.deliver(offer.split('.', 1).join()).catch(logFault(log, 'start a task'));
     this.consumer = store.queue(RUN_QUEUE).consume(deliver, settings.concurrency);
     this.tidier = tidyAbandoned(services);
   }
@@ -31,15 +37,38 @@ export class Worker {
     await Promise.all([this.consumer.stop(), this.tidier.stop()]);
   }
 
-  private async take(id: string): Promise<void> {
+  /**
+   * Takes a task that this process has just stored, if there is room, which spares it the queue and two reads.
+   * Should the process die before it has the claim, the sweeper offers the task as it would any other.
+   */
+  readonly takeNew = (stored: StoredTask, entries: readonly LogEntry[]): boolean => {
+    const { runs, log } = this.services;
+    if (runs.leaving.aborted || !this.slots.tryTake()) return false;
+    this.inSlot(stored.value.id, { stored, entries }).catch(logFault(log, 'start a task'));
+    return true;
+  };
+
+  private async deliver(id: string): Promise<void> {
+    if (await this.slots.take(SLOT_PATIENCE)) return this.inSlot(id);
+    const task = (await this.services.ledger.read(id))?.value;
+    if (task?.state === 'queued') await this.services.ledger.offerAnew(task);
+  }
+
+  private async inSlot(
+    id: string,
+    known?: { stored: StoredTask; entries: readonly LogEntry[] },
+  ): Promise<void> {
     const { ledger, catalog, runs } = this.services;
-    for (;;) {
-      const stored = await ledger.read(id);
-      if (stored?.value.state !== 'queued') return;
-      if (runs.leaving.aborted) return ledger.offerAnew(stored.value);
-      const entry = catalog.entries.get(stored.value.tool);
-      const result = entry ? await this.begin(stored, entry) : await this.leave(stored);
-      if (result !== 'conflict') return;
+    try {
+      for (let result: unknown = 'conflict'; result === 'conflict'; known = undefined) {
+        const stored = known?.stored ?? (await ledger.read(id));
+        if (stored?.value.state !== 'queued') return;
+        const entry = catalog.entries.get(stored.value.tool);
+        if (runs.leaving.aborted) result = await ledger.offerAnew(stored.value).then(() => 'left');
+        else result = entry ? await this.begin(stored, entry, known?.entries) : await this.leave(stored);
+      }
+    } finally {
+      this.slots.release();
     }
   }
 
@@ -53,14 +82,14 @@ export class Worker {
     return ledger.apply(stored, [{ type: 'fail', error: { code: 'tool_unavailable', message } }]);
   }
 
-  private async begin(stored: StoredTask, entry: Entry) {
+  private async begin(stored: StoredTask, entry: Entry, log?: readonly LogEntry[]) {
     const { services } = this;
     const { ledger, runs, tracer } = services;
     const task = stored.value;
     const objection = await this.objection(task, entry);
     if (objection) return ledger.apply(stored, [objection]);
 
-    const entries = await ledger.entries(task.id, 0, task.cursor);
+    const entries = log ?? (await ledger.entries(task.id, 0, task.cursor));
     const call = await this.callOf(task, entry, entries[0]);
     if ('type' in call) return ledger.apply(stored, [call]);
 

@@ -48,6 +48,23 @@ describeStores('across replicas', (newStore) => {
     expect(most).toBe(3);
   });
 
+  test("a worker's own concurrency holds for its process's tasks and queued ones together", async () => {
+    const held = gate();
+    const started = [];
+    const workIn = (place) =>
+      tool({ slow: true }, () => (started.push(place), place === 'busy' ? held.pass() : 'done'));
+    const busy = await start([workIn('busy')], { tasks: { concurrency: 2 } });
+    const handles = await many(4, () => busy.alice.call('work'));
+    await until(() => started.length === 2);
+
+    // What the busy worker has no room for is not kept from one that comes later.
+    await start([workIn('other')], {}, ['worker']);
+    await until(() => started.length === 4);
+    expect(started).toEqual(['busy', 'busy', 'other', 'other']);
+    held.open();
+    for (const { task_id } of handles) expect((await busy.alice.final(task_id)).state).toBe('completed');
+  });
+
   test("one caller's backlog does not hold up another's task", async () => {
     const order = [];
     const work = tool({ slow: true }, (_input, ctx) => void order.push(ctx.caller.id));
