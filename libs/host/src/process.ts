@@ -1,10 +1,10 @@
-import { readFileSync, existsSync } from 'node:fs';
+import { statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { parseArgs, parseEnv } from 'node:util';
 import { isObject, SetupError, type JsonObject } from '#core';
 import { reloadOnHangup } from './access/reload.js';
 import { Configuration } from './config/configuration.js';
-import { fileSource } from './config/source.js';
+import { fileSource, readText } from './config/source.js';
 import { launch, type Launched } from './launch.js';
 
 export interface ProcessOptions {
@@ -27,8 +27,9 @@ export function readConfiguration(
   const { config = 'tercet.yaml', listen, adminListen } = options;
   const dotenv = join(dirname(config), '.env');
   for (const name of fromDotenv) Reflect.deleteProperty(process.env, name);
-  if (existsSync(dotenv)) {
-    const variables = parseEnv(new TextDecoder().decode(readFileSync(dotenv)));
+  // A folder of that name is a Python environment.
+  if (statSync(dotenv, { throwIfNoEntry: false })?.isDirectory() === false) {
+    const variables = parseEnv(readText(dotenv));
     for (const [name, value] of Object.entries(variables)) {
       if (process.env[name] === undefined) fromDotenv.add(name);
       process.env[name] ??= value;

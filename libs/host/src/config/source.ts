@@ -20,6 +20,13 @@ export interface Source {
  */
 const RESTRICTIONS = new Set<unknown>(['via', 'approvers', 'rateLimit']);
 
+/** Causes of a syntax error that the parser's own message does not name. */
+const SLIPS = [
+  [/[\u00a0\u3000]/, ' The line has a no-break or full-width space. Type a plain one.'],
+  [/^[\s-]*\w+\uff1a/, ' The line has a full-width colon. Type ": " in its place.'],
+  [/[[{,:] *\$\{/, ' Put quotes around "${…}".'],
+] as const;
+
 export function objectSource(data: object, folder = process.cwd()): Source {
   return { data, folder, locate: () => 'configuration' };
 }
@@ -31,14 +38,13 @@ export function fileSource(file: string, env = process.env): Source {
   const lines = new LineCounter();
   const at = (offset = 0) => `${name}:${lines.linePos(offset).line}`;
 
-  const text = read(path, name);
+  const text = readText(path, name);
   const document = parseDocument(text, { lineCounter: lines, prettyErrors: false, merge: true });
   const [error] = document.errors;
   if (error) {
-    const unquoted = /[[{,:] *\$\{/.test(text.split('\n')[lines.linePos(error.pos[0]).line - 1] ?? '');
-    throw new SetupError(
-      `${at(error.pos[0])}: ${error.message}.${unquoted ? ' Put quotes around "${…}".' : ''}`,
-    );
+    const line = text.split('\n')[lines.linePos(error.pos[0]).line - 1] ?? '';
+    const [, hint = ''] = SLIPS.find(([sign]) => sign.test(line)) ?? [];
+    throw new SetupError(`${at(error.pos[0])}: ${error.message}.${hint}`);
   }
 
   // Replacing inside parsed values keeps whatever a variable holds from being read as YAML.
@@ -58,12 +64,13 @@ export function fileSource(file: string, env = process.env): Source {
   }
 }
 
-function read(path: string, name: string): string {
+/** A lone CR ends a line too. The parsers overlook that, and would take a whole file for its first comment. */
+export function readText(path: string, name = path): string {
   try {
-    return new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(path));
+    return new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(path)).replace(/\r\n?/g, '\n');
   } catch (cause) {
     const problems: Record<string, string | undefined> = {
-      ENOENT: 'there is no such file. Name the configuration with --config',
+      ENOENT: 'there is no such file. Name the configuration with --config, or write one with "tercet init"',
       ERR_ENCODING_INVALID_ENCODED_DATA: 'the file is not UTF-8. Save it as UTF-8',
     };
     throw new SetupError(
