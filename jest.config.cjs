@@ -18,9 +18,11 @@ const swc = [
 module.exports = {
   roots: ['apps', 'libs', 'examples'].map((folder) => `<rootDir>/${folder}`),
   testMatch: ['**/*.spec.ts'],
-  testTimeout: 60_000,
-  maxWorkers: 2,
-  workerIdleMemoryLimit: '1.5GB',
+  testTimeout: 120_000,
+  // More than a small machine has cores, as many tests wait for a lease to lapse or a process to start.
+  maxWorkers: 4,
+  // Jest keeps what each test file loaded, and a large process is slow to collect and to spawn from.
+  workerIdleMemoryLimit: '600MB',
   extensionsToTreatAsEsm: ['.ts'],
   transform: { '\\.ts$': swc, [`/node_modules/(${REQUIRED_ESM})/.*\\.js$`]: swc },
   transformIgnorePatterns: [`/node_modules/(?!(.*/)?(${REQUIRED_ESM})/)`],

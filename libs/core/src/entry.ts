@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { describeIssues, messageOf, SetupError } from './errors.js';
+import { didYouMean } from './nearest.js';
 import { compileSchema } from './schema/compile.js';
 import type { Schema, SchemaSource } from './schema/schema.js';
 import type { Handler, ToolDefinition, ToolInfo } from './tool.js';
@@ -62,6 +63,9 @@ export function toEntry(definition: ToolDefinition, builtin = false): Entry {
 function compile({ options, handler, kind, traits }: ToolDefinition, builtin: boolean): Entry {
   const parsed = toolOptions.safeParse(options);
   if (!parsed.success) {
+    const stray = Object.keys(options).find((key) => !(key in toolOptions.shape));
+    if (stray)
+      throw new Error(`There is no option "${stray}".${didYouMean(stray, Object.keys(toolOptions.shape))}`);
     const issues = parsed.error.issues.map(({ path, message }) => ({ path: path.join('.'), message }));
     throw new Error(`${describeIssues(issues)}.`);
   }

@@ -93,7 +93,7 @@ describe('a definition is refused, with the tool and the fix named,', () => {
   test.each([
     [{ name: 'no spaces' }, 'The tool "no spaces" cannot be served. name: expected 1 to 64 letters'],
     [{ description: ' ' }, 'description: expected a sentence'],
-    [{ resumeable: true }, 'Unrecognized key: "resumeable"'],
+    [{ resumeable: true }, 'There is no option "resumeable". Did you mean "resumable"?'],
     [{ attempts: 2 }, 'put its side effects in ctx.step and set resumable'],
     [{ timeout: '5 minutes' }, 'timeout: expected a duration with its unit'],
     [{ timeout: '30d' }, 'timeout: expected at most 24d'],

@@ -93,7 +93,10 @@ export class Runtime {
     const { core, sockets } = this;
     core.log.info('Stopping.');
     sockets?.public?.leave();
-    await sleep(sockets?.public ? core.configuration.settings.http.linger : 0);
+    await Promise.all([
+      core.engine.leave(),
+      sleep(sockets?.public ? core.configuration.settings.http.linger : 0),
+    ]);
     if (!options?.handBackNow) await sockets?.public?.runDry();
     sockets?.public?.refuseNew();
     await core.engine.drain(options);

@@ -83,14 +83,21 @@ export class Engine {
     this.services.ledger.takeNew = this.worker.takeNew;
   }
 
+  /** Takes no more queued work, and hands each replayable task back at its next step. */
+  async leave(): Promise<void> {
+    const { worker } = this;
+    this.worker = undefined;
+    this.services.runs.leave();
+    await worker?.stop();
+  }
+
   /**
-   * Takes no more queued work, and gives what runs `tasks.drain` to finish or reach a step boundary.
+   * Leaves, and gives what runs `tasks.drain` to finish or reach a step boundary.
    * @param handBackNow Hands back at once whatever may be replayed.
    */
   async drain({ handBackNow = false } = {}): Promise<void> {
     const { runs, settings } = this.services;
-    await Promise.all([this.worker?.stop(), runs.drain(settings.drain, handBackNow)]);
-    this.worker = undefined;
+    await Promise.all([this.leave(), runs.drain(settings.drain, handBackNow)]);
   }
 
   async stop(): Promise<void> {

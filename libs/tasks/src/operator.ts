@@ -50,7 +50,7 @@ export class Operator {
     if (task.parent)
       throw new TercetError('wrong_state', `Retry the task that called this one: ${task.parent.id}.`);
     if (!force && mayHaveTakenEffect(task)) {
-      const risk = 'The task was cut off and may have taken effect, so a retry could repeat it.';
+      const risk = 'The task may have taken effect, so a retry could repeat it.';
       throw new TercetError(
         'wrong_state',
         `${risk} Check the system that it acts on, then retry with force.`,
@@ -75,10 +75,13 @@ export class Operator {
   }
 }
 
-/** A tool that was cut off while it waited for another leaves that one's work in doubt. */
 function mayHaveTakenEffect({ error, terms }: TaskRecord): boolean {
-  const cutOff = error?.code === 'timeout' || error?.code === 'crashed';
-  return error?.code === 'outcome_unknown' || (cutOff && terms.nests === true);
+  const code = error?.code;
+  // A tool that was cut off while it waited for another leaves that one's work in doubt.
+  if (code === 'timeout' || code === 'crashed') return terms.nests === true;
+  // Without steps, nothing says how far a write got before it broke.
+  if (code === 'internal' || code === 'too_large') return !terms.replayable;
+  return code === 'outcome_unknown';
 }
 
 export interface Census {

@@ -145,6 +145,13 @@ export class Run {
     this.stepsInFlight++;
     try {
       return await work();
+    } catch (error) {
+      // The handler has returned without this step, so nothing else would hear of its failure.
+      if (this.deferred?.type === 'complete') {
+        this.deferred = undefined;
+        this.threw(error);
+      }
+      throw error;
     } finally {
       if (--this.stepsInFlight === 0 && this.deferred) this.end(this.deferred);
     }
@@ -158,8 +165,7 @@ export class Run {
 
   /** Ends the run once the steps in flight are recorded, and returns what to throw into the handler. */
   wind(ending: Ending): RunEnded {
-    this.deferred ??= ending;
-    if (this.betweenSteps) this.end(this.deferred);
+    this.endAfterSteps(ending);
     return reasonFor(ending);
   }
 
@@ -182,6 +188,11 @@ export class Run {
   /** Ends a run whose task was canceled or taken over. */
   lose(): void {
     this.end(CANCELED);
+  }
+
+  private endAfterSteps(ending: Ending): void {
+    this.deferred ??= ending;
+    if (this.betweenSteps) this.end(this.deferred);
   }
 
   private failureOf(interruption: Interruption): Failure {
@@ -209,7 +220,7 @@ export class Run {
   private complete(result: ToolResult): void {
     // A task_* tool hands on a result that was already within the limit, with a little around it.
     if (!this.call.entry.info.builtin) withinLimit(result, this.services.limits);
-    if (!this.deferred) this.end({ type: 'complete', result });
+    this.endAfterSteps({ type: 'complete', result });
   }
 
   private threw(thrown: unknown): void {

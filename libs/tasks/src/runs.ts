@@ -11,15 +11,19 @@ export class Runs {
   inDoubt = false;
   private readonly running = new Set<Run>();
   private readonly byToken = new Map<string, Run>();
-  private readonly leave = new AbortController();
+  private readonly left = new AbortController();
 
   constructor() {
-    setMaxListeners(0, this.leave.signal);
+    setMaxListeners(0, this.left.signal);
   }
 
   /** Aborts when this process starts to stop: callers get their handles, and replayable tasks go back at a step. */
   get leaving(): AbortSignal {
-    return this.leave.signal;
+    return this.left.signal;
+  }
+
+  leave(): void {
+    this.left.abort();
   }
 
   add(run: Run): void {
@@ -52,7 +56,6 @@ export class Runs {
    * @param handBackNow Interrupts at once what may be replayed, instead of waiting for its next step.
    */
   async drain(patience: number, handBackNow: boolean): Promise<void> {
-    this.leave.abort();
     const halfway = performance.now() + patience / 2;
     await this.quiet(patience, (run) => {
       // A call that may not finish in time needs to be a task by then, or nobody could learn how it ended.

@@ -43,9 +43,9 @@ export class Steps {
       await journal.save();
       run.ensureLive();
     }
-    let result: ToolResult;
+    let returned: unknown;
     try {
-      result = withinLimit(ToolResult.from(await work()), run.services.limits);
+      returned = await work();
     } catch (error) {
       if (idempotent || error instanceof RunEnded) throw error;
       const code = error instanceof TercetError ? error.code : undefined;
@@ -53,9 +53,23 @@ export class Steps {
       await journal.save();
       throw this.final(error);
     }
+    const result = this.encode(name, returned, idempotent);
     journal.addStep({ type: 'step', name, json: result.json, parts: result.parts });
     await journal.save();
     return result;
+  }
+
+  /** A once-only step whose result cannot be kept has still had its effect. It stays open, so nothing repeats it. */
+  private encode(name: string, returned: unknown, idempotent: boolean): ToolResult {
+    try {
+      return withinLimit(ToolResult.from(returned), this.run.services.limits);
+    } catch (err) {
+      if (idempotent) throw this.final(err);
+      this.run.log.error({ err }, `The result of the step ${quote(name)} cannot be recorded.`);
+      const problem =
+        'ran, but its result is not JSON or is too large to record, so the tool could not go on';
+      throw new TercetError('outcome_unknown', `The step ${quote(name)} ${problem}.`);
+    }
   }
 
   private replay({ thrown, ...result }: StepEntry): ToolResult {

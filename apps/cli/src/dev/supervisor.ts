@@ -43,7 +43,8 @@ export function supervise(options: ProcessOptions): void {
       ? !SOURCE.test(basename(path))
       : /^(?:\.(?!env$)|node_modules$|dist$)/.test(basename(relative(folder, path)));
   watch(folder, { ignored, ignoreInitial: true, ignorePermissionErrors: true }).on('all', (event, path) => {
-    if (event.endsWith('Dir')) return;
+    // A running server cannot be using a file that is new, and its tools may well be writing some.
+    if (event.endsWith('Dir') || (event === 'add' && server && basename(path) !== '.env')) return;
     clearTimeout(timer);
     timer = setTimeout(() => {
       console.log(`${relative(folder, path)} changed. Restarting.`);

@@ -147,7 +147,7 @@ test('where anyone is admitted, a caller with no credential sees and reaches wha
   for (const shell of Object.values(SHELLS)) {
     // An extended card is refused, and a public one names what is advertised.
     const listed = ({ isPublic }) =>
-      ['mcp', 'rest'].includes(shell.shell) ? ['for_all'] : isPublic ? ['on_cards'] : [];
+      isPublic ? ['on_cards'] : ['mcp', 'rest'].includes(shell.shell) ? ['for_all'] : [];
     await expectOnly({ listed, called: ['for_all'] }, deployment, send, shell);
   }
 });

@@ -86,3 +86,16 @@ test.each([
   const app = await application(new ExpressAdapter(), providers);
   await expect(app.init()).rejects.toThrow('The toolset Deposits is request-scoped');
 });
+
+test('a class with tools that would get nothing injected is refused by name', async () => {
+  class Undecorated {
+    constructor(readonly till: Till) {}
+
+    @Tool({ name: 'total', description: 'Counts.' })
+    total() {
+      return this.till.cents;
+    }
+  }
+  const app = await application(new ExpressAdapter(), [Till, Undecorated]);
+  await expect(app.init()).rejects.toThrow('Put @Toolset() above the class');
+});

@@ -29,6 +29,18 @@ describeStores('a task that does not finish', (newStore) => {
       () => Promise.reject(new ToolError('No.')),
       ['tool_error', 1],
     ],
+    [
+      'a step that nobody awaited still counts',
+      { resumable: true },
+      (ctx) => (ctx.step('pay', breaks), 'ok'),
+      ['internal', 1],
+    ],
+    [
+      'a step whose result cannot be kept is not repeated',
+      { resumable: true },
+      (ctx) => ctx.step('pay', () => 1n),
+      ['outcome_unknown', 1],
+    ],
     ['a write tool that throws is not retried', {}, breaks, ['internal', 1]],
     ['nor is a step that throws', { resumable: true }, (ctx) => ctx.step('pay', breaks), ['internal', 1]],
     [
@@ -94,6 +106,11 @@ describeStores('a task that does not finish', (newStore) => {
     expect((await alice.final(again.task_id)).result).toBe('paid');
     expect([again.retry_of, effects]).toEqual([task.task_id, ['reserve']]);
     expect((await alice.task(task.task_id)).state).toBe('failed');
+  });
+
+  test('retrying a write tool that broke needs force too', async () => {
+    const { task, operator } = await outcome({}, () => 1n);
+    expect((await operator(`/${task.task_id}/retry`, {})).status).toBe(409);
   });
 
   test('a quick call has its timeout too', async () => {

@@ -15,6 +15,7 @@ export function discoverTools(modules: ModulesContainer): ToolSources {
       let definitions: ToolDefinition[];
       if (isToolset(type)) {
         if (provider.isTransient || !provider.isDependencyTreeStatic()) throw notSingleton(type.name);
+        if (provider.metatype === type && lacksInjection(type)) throw notInjectable(type.name);
         definitions = seen.has(instance) ? [] : definitionsOf(instance as object);
         seen.add(instance);
       } else {
@@ -34,4 +35,15 @@ function notSingleton(name: string): SetupError {
     `The toolset ${name} is request-scoped or transient, or depends on a request-scoped provider. ` +
       'A task outlives its request, so a toolset must be a singleton: read the caller from ctx.caller instead.',
   );
+}
+
+/** Nest would construct it all the same, with every argument undefined. */
+function lacksInjection(type: { readonly length: number }): boolean {
+  return (
+    type.length > 0 && !['design:paramtypes', 'self:paramtypes'].some((key) => Reflect.hasMetadata(key, type))
+  );
+}
+
+function notInjectable(name: string): SetupError {
+  return new SetupError(`Nothing can be injected into ${name}. Put @Toolset() above the class.`);
 }

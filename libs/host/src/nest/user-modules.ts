@@ -20,7 +20,7 @@ export async function importModules(configuration: Configuration): Promise<Map<s
   for (const [index, file] of configuration.settings.modules.entries()) {
     const values = Object.values(await importUserFile(configuration.resolve(file))).flat();
     if (!values.some((value) => value instanceof ToolDefinition || isToolset(value) || isNestModule(value))) {
-      const message = `${file} exports no toolset, Nest module or defined tool. Is an "export" missing?`;
+      const message = `${file} exports no toolset, Nest module or defined tool. Is an "export" missing, or the brackets of @Toolset()?`;
       throw configuration.error([{ path: ['modules', index], message }]);
     }
     exported.set(file, values);

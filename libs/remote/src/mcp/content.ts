@@ -81,8 +81,9 @@ function read<T>(schema: z.ZodType<T>, result: JsonObject): T {
   throw new RemoteFault(`The answer is not a valid MCP result (${describeIssues(issues)}).`, true);
 }
 
-/** Servers repeat structured content as text, which our own shells do again for the callers that need it. */
+/** Servers repeat structured content, or its one field, as text, which our own shells do again for the callers that need it. */
 function restates(said = '', value: Json | undefined): boolean {
+  if (isObject(value) && isDeepStrictEqual(Object.values(value), [said])) return said !== '';
   try {
     return /^[{[]/.test(said) && isDeepStrictEqual(JSON.parse(said), value);
   } catch {
