@@ -1,4 +1,4 @@
-import { Content, defineTool } from 'tercet';
+import { defineTool } from 'tercet';
 import { z } from 'zod';
 
 const Order = z.object({ item: z.string(), category: z.string(), daysSinceDelivery: z.number() });
@@ -18,8 +18,7 @@ export const adviseOnReturn = defineTool(
     const order = Order.parse(await ctx.call('orders_getOrder', { id: orderId }));
 
     // This server answers with text and with a structured value, which arrive together as Content.
-    const answer = await ctx.call('files_read_text_file', { path: `${order.category}.json` });
-    const file = File.parse(answer instanceof Content ? answer.value : answer);
+    const file = File.parse(await ctx.call('files_read_text_file', { path: `${order.category}.json` }));
     const { days, terms } = Policy.parse(JSON.parse(file.content));
 
     const daysLeft = days - order.daysSinceDelivery;

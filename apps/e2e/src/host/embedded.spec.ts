@@ -41,7 +41,13 @@ class TillController {
 }
 
 function application(adapter, providers) {
-  const config = settings({ listen: 0, admin: { listen: 0 }, store: newStore(), log: { level: 'silent' } });
+  const config = settings({
+    listen: 0,
+    admin: { listen: 0 },
+    store: newStore(),
+    log: { level: 'silent' },
+    audit: { enabled: false },
+  });
 
   @Module({
     imports: [TercetModule.forRoot({ config, parts: ['anp'] })],

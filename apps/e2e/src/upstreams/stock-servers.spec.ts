@@ -113,7 +113,7 @@ test('server-filesystem is written over A2A and read over ANP, as far as the whi
 
   const written = await overA2a(gateway, 'files_write_file', { path, content: 'Dear Ada' });
   expect([written.status.state, readFileSync(path, 'utf8')]).toEqual(['TASK_STATE_COMPLETED', 'Dear Ada']);
-  expect((await gateway.alice.call('files_read_text_file', { path })).value).toEqual({ content: 'Dear Ada' });
+  expect(await gateway.alice.call('files_read_text_file', { path })).toEqual({ content: 'Dear Ada' });
   expect((await gateway.alice.call('files_read_text_file', { path: `${path}.old` })).error).toEqual({
     code: 'tool_error',
     message: expect.stringContaining('ENOENT'),
