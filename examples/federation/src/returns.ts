@@ -17,7 +17,6 @@ export const adviseOnReturn = defineTool(
   async ({ orderId }, ctx) => {
     const order = Order.parse(await ctx.call('orders_getOrder', { id: orderId }));
 
-    // This server answers with text and with a structured value, which arrive together as Content.
     const file = File.parse(await ctx.call('files_read_text_file', { path: `${order.category}.json` }));
     const { days, terms } = Policy.parse(JSON.parse(file.content));
 
