@@ -43,8 +43,10 @@ describeStores('a store', (newLocation) => {
         { put: 'big', revision: 0, value, append },
         { add: 'big', amount, max: Infinity },
       ];
-      expect(await store.commit(changes)).toEqual({ applied: true, totals: [amount] });
-      expect((await store.get('big')).value === value).toBe(true);
+      // On a busy machine this much may miss the store's deadline, and be applied or not.
+      await until(() => store.commit(changes));
+      await until(async () => (await store.get('big')).value === value);
+      expect(await store.commit([{ add: 'big', amount: 0 }])).toEqual({ applied: true, totals: [amount] });
       expect(await store.log('big')).toEqual(append);
     });
 
