@@ -42,6 +42,11 @@ export function explain(
 ): Explanation {
   const { whitelist, entries } = catalog;
   const entry = entries.get(tool);
+  if (!entry && catalog.mayComeLater(tool)) {
+    throw new SetupError(
+      `${quote(tool)} is not mounted: its upstream is down, or it is withheld until "tercet lock" accepts it.`,
+    );
+  }
   if (!entry) throw new SetupError(`There is no tool ${quote(tool)}.${didYouMean(tool, entries.keys())}`);
 
   const names = principalsOf(caller);
