@@ -46,6 +46,13 @@ const slow = {
 
 export const scenarios = {
   'mcp-call': { about: 'MCP tools/call, 20 tools', measure: load, setup: few, rows: mcpRows(mcpCall) },
+  'mcp-call-unaudited': {
+    about: 'MCP tools/call, 20 tools, with the audit trail off',
+    measure: load,
+    setup: { ...few, config: { audit: { enabled: false } } },
+    rows: mcpRows(mcpCall),
+    optIn: true,
+  },
   'mcp-call-jwt': {
     about: "MCP tools/call with a JWT, and the rate limit in Redis, whose CPU counts as Tercet's",
     measure: load,
