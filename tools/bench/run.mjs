@@ -1,35 +1,39 @@
-import { median } from './median.mjs';
 import { Stage } from './servers/stage.mjs';
 
-async function sample({ measure, setup }, row, options) {
-  const stage = new Stage();
+/** Keeps a row's first error, and leaves the row alone from then on. */
+async function attempt(result, work) {
+  if (result.error) return;
   try {
-    return await measure.sample(stage, { ...row, setup: { ...setup, ...row.setup } }, options);
-  } finally {
-    await stage.clear();
+    await work();
+  } catch (error) {
+    result.error = error.message;
   }
 }
 
-function mediansOf(samples) {
-  return Object.fromEntries(
-    Object.keys(samples[0]).map((key) => [key, median(samples.map((each) => each[key]))]),
-  );
-}
-
-/** Every row runs once in each round, so that a machine that drifts affects all alike. */
-export async function runScenario(scenario, options) {
-  const rounds = options.rounds ?? scenario.rounds ?? 3;
-  const results = scenario.rows.map(({ name, server }) => ({ name, role: server.role, samples: [] }));
-  for (let round = 1; round <= rounds; round++) {
+/**
+ * A measure's `open` starts a row's server, warms it up and gives a function that takes one sample. All the servers
+ * then stay up and are sampled in turn, so that a machine whose speed drifts affects all alike.
+ */
+export async function runRows({ name, measure, setup }, rows, options) {
+  const results = rows.map(({ name, isBaseline }) => ({ name, isBaseline, samples: [] }));
+  const stages = rows.map(() => new Stage());
+  const samplers = [];
+  for (const [index, row] of rows.entries()) {
+    console.error(`${name}: starting ${row.name}`);
+    await attempt(results[index], async () => {
+      samplers[index] = await measure.open(
+        stages[index],
+        { ...row, setup: { ...setup, ...row.setup } },
+        options,
+      );
+    });
+  }
+  for (let round = 1; round <= options.rounds; round++) {
+    console.error(`${name}: round ${round} of ${options.rounds}`);
     for (const [index, result] of results.entries()) {
-      if (result.error) continue;
-      console.error(`${scenario.name}, round ${round} of ${rounds}: ${result.name}`);
-      try {
-        result.samples.push(await sample(scenario, scenario.rows[index], options));
-      } catch (error) {
-        result.error = error.message;
-      }
+      await attempt(result, async () => result.samples.push(await samplers[index]()));
     }
   }
-  return results.map((result) => (result.error ? result : { ...result, medians: mediansOf(result.samples) }));
+  await Promise.all(stages.map((stage) => stage.clear()));
+  return results;
 }

@@ -1,30 +1,59 @@
-import { send } from '../client.mjs';
-import { CORES } from '../servers/process.mjs';
-import { wrk } from '../wrk.mjs';
+import { CORES, pin } from '../servers/cores.mjs';
 
-/** The server on one core and wrk on another. All the pages of a listing count as one request, but in p99. */
+export const CONNECTIONS = 32;
+
+/** The server on one core and the client on another. All the pages of a listing count as one request, but in p99. */
 export const load = {
-  columns: { cpu: 'CPU µs/request', rate: 'requests/s', p99: 'p99 ms', memory: 'memory MB' },
-  compare: { cpu: 'CPU', p99: 'p99' },
+  columns: { cpu: 'CPU µs a request', rate: 'Requests/s', p99: 'p99 ms', memory: 'Memory MB' },
+  ratios: { cpu: 'CPU ratio', p99: 'p99 ratio' },
+  defaults: { warmup: 4, duration: 0.5, rounds: 7 },
 
-  async sample(stage, { server, traffic, setup }, { warmup, duration }) {
-    const target = await server.start(stage, setup, CORES.server);
-    const exchanges = await traffic(target, setup);
-    await wrk(stage, target, exchanges, { seconds: warmup, core: CORES.client });
-    // This waits behind whatever the warm-up left unanswered, which would otherwise be measured.
-    await send(target, exchanges[0]);
+  async open(stage, { server, traffic, setup }, { warmup, duration }) {
+    const { client, running } = await server.start(stage, setup);
+    const atStart = {
+      ready: performance.now() - running.startedAt,
+      memoryAtStart: stage.residentMegabytes(),
+    };
+    const exchanges = await traffic(client, setup);
+    const { connections = CONNECTIONS } = setup;
 
-    const before = stage.cpuMicroseconds();
-    const { requests, seconds, p99 } = await wrk(stage, target, exchanges, {
-      seconds: duration,
-      core: CORES.client,
-    });
-    const operations = requests / exchanges.length;
-    return {
-      cpu: (stage.cpuMicroseconds() - before) / operations,
-      rate: operations / seconds,
-      p99,
-      memory: stage.residentMegabytes(),
+    // The compiler finishes sooner with both cores. In several runs, so that it also sees connections close.
+    for (let run = 0; run < 3; run++) {
+      await client.load(exchanges, { seconds: warmup / 3, connections });
+    }
+    pin(running.child.pid, CORES.server);
+
+    return async () => {
+      const before = stage.cpuMicroseconds();
+      const run = await client.load(exchanges, { seconds: duration, connections, core: CORES.client });
+      const operations = run.requests / exchanges.length;
+      return {
+        ...atStart,
+        cpu: (stage.cpuMicroseconds() - before) / operations,
+        rate: operations / run.seconds,
+        p50: run.p50,
+        p99: run.p99,
+        memory: stage.residentMegabytes(),
+      };
     };
   },
+};
+
+export const latency = {
+  ...load,
+  columns: { p50: 'p50 ms', p99: 'p99 ms' },
+  ratios: {},
+  differences: { p50: 'Added to p50, ms' },
+};
+
+/** Each server starts only once, so its start-up is a single sample. */
+export const growth = {
+  ...load,
+  columns: {
+    cpu: 'CPU µs a request',
+    ready: 'Ready ms',
+    memoryAtStart: 'Memory at start MB',
+    memory: 'Under load MB',
+  },
+  ratios: { cpu: 'CPU ratio' },
 };

@@ -1,130 +1,107 @@
-/** Slow tasks, through the plain JSON-RPC of the ANP shell. Nothing is pinned: every part shares the machine. */
+/** Nothing is pinned here: the gateway, the worker, Redis and the client all share the machine. */
 import { setTimeout as sleep } from 'node:timers/promises';
-import { send } from '../client.mjs';
-import { median } from '../median.mjs';
-import { anp, callOf } from '../traffic.mjs';
-import { CONNECTIONS, wrk } from '../wrk.mjs';
+import { median } from '../quantile.mjs';
+import { changedAfter, drain, list, readCompleted, submission, submit } from '../task-calls.mjs';
+import { anp } from '../traffic.mjs';
+import { CONNECTIONS } from './load.mjs';
 
-const FEW = 1000;
-const BATCH = 5000;
-const STUCK_MS = 120_000;
-
-function submission(setup) {
-  const { name, input } = callOf(setup);
-  return anp(name, input, '"task_id"');
+async function submitAll(client, setup, bounds) {
+  const run = await client.load([submission(setup)], { connections: CONNECTIONS, ...bounds });
+  const submittedAt = performance.now();
+  await drain(client);
+  return { ...run, seconds: run.seconds + (performance.now() - submittedAt) / 1000 };
 }
 
-const submit = async (target, setup) => (await send(target, submission(setup))).result.task_id;
-const list = async (target, filter) => (await send(target, anp('task_list', filter, '"tasks"'))).result;
-const read = (target, setup, params) =>
-  send(target, anp('task_get', params, '"completed"', callOf(setup).answer));
-
-async function drain(target) {
-  const deadline = performance.now() + STUCK_MS;
-  for (const state of ['queued', 'running']) {
-    while ((await list(target, { state, limit: 1 })).tasks.length > 0) {
-      if (performance.now() > deadline) throw new Error(`Tasks are still ${state} after ${STUCK_MS} ms.`);
-      await sleep(20);
-    }
-  }
-}
-
-async function countCompleted(target) {
-  let count = 0;
-  let cursor;
-  do {
-    const page = await list(target, { limit: 100, cursor });
-    const other = page.tasks.find(({ state }) => state !== 'completed');
-    if (other) throw new Error(`A task did not complete: ${JSON.stringify(other)}`);
-    count += page.tasks.length;
-    cursor = page.next_cursor;
-  } while (cursor);
-  return count;
-}
-
-/** The median milliseconds of `operation`, run back to back after a warm-up. */
-async function timeEach(operation, { warmup, duration }, pauseMs = 0) {
-  let times;
-  for (const seconds of [warmup, duration]) {
-    times = [];
-    for (const end = performance.now() + seconds * 1000; performance.now() < end;) {
-      const start = performance.now();
-      await operation();
-      times.push(performance.now() - start);
-      if (pauseMs > 0) await sleep(pauseMs);
-    }
+/** The median milliseconds of `operation`, run again and again. */
+async function timeEach(operation, seconds, pauseMs = 0) {
+  const times = [];
+  for (const end = performance.now() + seconds * 1000; performance.now() < end;) {
+    const start = performance.now();
+    await operation();
+    times.push(performance.now() - start);
+    if (pauseMs > 0) await sleep(pauseMs);
   }
   return median(times);
 }
 
-/** The clock stops when the last task has completed. CPU and memory include Redis. */
+/** The clock stops when the last task has completed. CPU and memory are those of every part, Redis included. */
 export const taskThroughput = {
-  columns: { rate: 'tasks/s', cpu: 'CPU µs/task', p99: 'submit p99 ms', memory: 'memory MB' },
+  columns: { rate: 'Tasks/s', cpu: 'CPU µs a task', p99: 'Submit p99 ms', memory: 'Memory MB' },
+  defaults: { warmup: 4, duration: 1.5, rounds: 3 },
 
-  async sample(stage, { server, setup }, { warmup, duration }) {
-    const target = await server.start(stage, setup);
-    await wrk(stage, target, [submission(setup)], { seconds: warmup });
-    await drain(target);
-    const earlier = await countCompleted(target);
+  async open(stage, { server, setup }, { warmup, duration }) {
+    const { client } = await server.start(stage, setup);
+    await submitAll(client, setup, { seconds: warmup });
 
-    const [start, before] = [performance.now(), stage.cpuMicroseconds()];
-    const { requests, p99 } = await wrk(stage, target, [submission(setup)], { seconds: duration });
-    await drain(target);
-    const [seconds, cpu] = [(performance.now() - start) / 1000, stage.cpuMicroseconds() - before];
-    const memory = stage.residentMegabytes();
+    return async () => {
+      const [latest] = (await list(client, { limit: 1 })).tasks;
+      const before = stage.cpuMicroseconds();
+      const { requests, seconds, p99 } = await submitAll(client, setup, { seconds: duration });
+      const [cpu, memory] = [stage.cpuMicroseconds() - before, stage.residentMegabytes()];
 
-    const completed = (await countCompleted(target)) - earlier;
-    if (completed < requests) throw new Error(`${requests} tasks were accepted, but ${completed} completed.`);
-    return { rate: completed / seconds, cpu: cpu / completed, p99, memory };
+      let completed = 0;
+      for await (const { state } of changedAfter(client, latest.task_id))
+        if (state === 'completed') completed++;
+      if (completed !== requests)
+        throw new Error(`${requests} tasks were accepted, but ${completed} completed.`);
+      return { rate: completed / seconds, cpu: cpu / completed, p99, memory };
+    };
   },
 };
 
 export const taskLatency = {
-  columns: { p50: 'submit to result p50 ms' },
+  columns: { p50: 'Submit to result, p50 ms' },
+  defaults: { warmup: 2, duration: 1, rounds: 3 },
 
-  async sample(stage, { server, setup }, options) {
-    const target = await server.start(stage, setup);
-    const run = async () => read(target, setup, { task_id: await submit(target, setup), wait_ms: 8000 });
+  async open(stage, { server, setup }, { warmup, duration }) {
+    const { client } = await server.start(stage, setup);
+    const run = async () =>
+      readCompleted(client, setup, { task_id: await submit(client, submission(setup)), wait_ms: 8000 });
+    await timeEach(run, warmup);
     // The pause lets the worker go idle, so that each task has to wake it.
-    return { p50: await timeEach(run, options, 20) };
+    return async () => ({ p50: await timeEach(run, duration, 20) });
   },
 };
 
-async function fill(target, setup, ids, total) {
-  while (ids.length < total) {
-    let left = Math.min(BATCH, total - ids.length);
-    const connection = async () => {
-      while (left-- > 0) ids.push(await submit(target, setup));
-    };
-    await Promise.all(Array.from({ length: CONNECTIONS }, connection));
-    await drain(target);
+/** Fills the store with real tasks, and gives the ids of some from all through its history. */
+async function fill(client, setup, total) {
+  const ids = [];
+  const batch = Math.min(Math.ceil(total / 10), 10_000);
+  for (let stored = 0; stored < total;) {
+    const limit = Math.min(batch, total - stored);
+    stored += (await submitAll(client, setup, { seconds: 60, limit })).requests;
+    const { tasks } = await list(client, { state: 'completed', limit: 100 });
+    ids.push(...tasks.map(({ task_id }) => task_id));
+    if (batch === 10_000) console.error(`${stored} tasks are stored.`);
   }
+  return ids;
 }
 
-/** Reads with 1,000 tasks stored, and again with `--stored` of them. Each get is of a task picked at random. */
+/** A row that gives no number of `stored` tasks has `--stored` of them. Each get is of a task picked at random. */
 export const taskHistory = {
-  columns: {
-    getFew: 'get ms, 1,000',
-    getMany: 'get ms, many',
-    listFew: 'list ms, 1,000',
-    listMany: 'list ms, many',
-    stored: 'many',
-    memory: 'memory MB',
-  },
+  columns: { get: 'Get ms', list: 'List ms', stored: 'Tasks', filled: 'Filled in s', memory: 'Memory MB' },
+  ratios: { get: 'Get ratio', list: 'List ratio' },
+  defaults: { warmup: 4, duration: 0.5, rounds: 7 },
 
-  async sample(stage, { server, setup }, options) {
-    const target = await server.start(stage, setup);
-    const ids = [];
-    const getAny = () => read(target, setup, { task_id: ids[Math.floor(Math.random() * ids.length)] });
-    const listLatest = () => send(target, anp('task_list', {}, '"completed"', '"next_cursor"'));
+  async open(stage, { server, setup }, options) {
+    const { client } = await server.start(stage, setup);
+    const [stored, start] = [setup.stored ?? options.stored, performance.now()];
+    const ids = await fill(client, setup, stored);
+    const filled = (performance.now() - start) / 1000;
 
-    async function timeWith(total) {
-      await fill(target, setup, ids, total);
-      return [await timeEach(getAny, options), await timeEach(listLatest, options)];
-    }
-
-    const [getFew, listFew] = await timeWith(FEW);
-    const [getMany, listMany] = await timeWith(options.stored);
-    return { getFew, getMany, listFew, listMany, stored: ids.length, memory: stage.residentMegabytes() };
+    const getAny = () =>
+      readCompleted(client, setup, { task_id: ids[Math.floor(Math.random() * ids.length)] });
+    const listLatest = () => client.send(anp('task_list', {}, '"completed"', '"next_cursor"'));
+    const time = async (seconds) => ({
+      get: await timeEach(getAny, seconds),
+      list: await timeEach(listLatest, seconds),
+    });
+    await time(options.warmup / 2);
+    return async () => ({
+      ...(await time(options.duration)),
+      stored,
+      filled,
+      memory: stage.residentMegabytes(),
+    });
   },
 };

@@ -41,7 +41,8 @@ const executor = {
   },
 };
 
-const requestHandler = new DefaultRequestHandler(card, new InMemoryTaskStore(), executor);
+const store = setup.store === 'sqlite' ? (await import('./a2a-sqlite.mjs')).store : new InMemoryTaskStore();
+const requestHandler = new DefaultRequestHandler(card, store, executor);
 express()
   .disable('etag')
   .disable('x-powered-by')

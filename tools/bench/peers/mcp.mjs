@@ -1,12 +1,18 @@
-import { createServer } from 'node:http';
 import { z } from 'zod';
-import { inputSchema, lookUp, setup, tools, zodInput } from '../workload.mjs';
+import { inputSchema, lookUp, tools, zodInput } from '../workload.mjs';
 
 export const info = { name: 'bench', version: '1.0.0' };
+export const capabilities = { tools: {} };
 export const parameters = zodInput(z);
 export const list = { tools: tools.map((tool) => ({ ...tool, inputSchema })) };
 
-export const answer = (input) => ({ content: [{ type: 'text', text: lookUp(input) }] });
+/** A structured result is also sent as text, as the specification advises and Tercet does. */
+export function answer(input) {
+  const result = lookUp(input);
+  return typeof result === 'string'
+    ? { content: [{ type: 'text', text: result }] }
+    : { content: [{ type: 'text', text: JSON.stringify(result) }], structuredContent: result };
+}
 
 const names = new Set(tools.map(({ name }) => name));
 
@@ -15,16 +21,17 @@ export function call({ params }) {
   return answer(parameters.parse(params.arguments));
 }
 
-/** The least that a server can do, for the floors. */
-export function respond(message) {
-  return { jsonrpc: '2.0', id: message.id, result: message.method === 'tools/list' ? list : call(message) };
-}
+const methods = {
+  initialize: () => ({ protocolVersion: '2025-11-25', capabilities, serverInfo: info }),
+  ping: () => ({}),
+  'tools/list': () => list,
+  'tools/call': call,
+};
 
-/** Bare node:http with the body parsed beforehand, which is the cheapest way into either SDK. */
-export function serve(handle) {
-  createServer((request, response) => {
-    const chunks = [];
-    request.on('data', (chunk) => chunks.push(chunk));
-    request.on('end', () => handle(request, response, JSON.parse(Buffer.concat(chunks).toString())));
-  }).listen(setup.port, '127.0.0.1');
+/** The least that a server can do, for the floors and the upstream. */
+export function respond(message) {
+  const { id, method } = message;
+  return Object.hasOwn(methods, method)
+    ? { jsonrpc: '2.0', id, result: methods[method](message) }
+    : { jsonrpc: '2.0', id, error: { code: -32601, message: 'Method not found' } };
 }

@@ -1,33 +1,37 @@
 import { randomUUID } from 'node:crypto';
-import { NodeStreamableHTTPServerTransport } from '@modelcontextprotocol/node';
-import { createMcpHandler, Server } from '@modelcontextprotocol/server';
-import { call, info, list, serve } from './mcp.mjs';
+import {
+  createMcpHandler,
+  Server,
+  WebStandardStreamableHTTPServerTransport,
+} from '@modelcontextprotocol/server';
+import { setup } from '../workload.mjs';
+import { serve, serveWeb } from './http.mjs';
+import { call, capabilities, info, list } from './mcp.mjs';
 
 function createServer() {
-  const server = new Server(info, { capabilities: { tools: {} } });
+  const server = new Server(info, { capabilities });
   server.setRequestHandler('tools/list', () => list);
   server.setRequestHandler('tools/call', call);
   return server;
 }
 
-const session = new NodeStreamableHTTPServerTransport({
-  sessionIdGenerator: randomUUID,
-  enableJsonResponse: true,
-});
-await createServer().connect(session);
+const options = { sessionIdGenerator: randomUUID, enableJsonResponse: true };
 
-const handler = createMcpHandler(createServer, { responseMode: 'json' });
-
-// A Request with no body costs far less than the SDK's own adapter, toNodeHandler.
-async function handleStateless({ method, headers }, response, parsedBody) {
-  const reply = await handler.fetch(new Request('http://localhost/mcp', { method, headers }), { parsedBody });
-  response.writeHead(reply.status, Object.fromEntries(reply.headers));
-  for await (const chunk of reply.body) response.write(chunk);
-  response.end();
+if (setup.stdio) {
+  const { StdioServerTransport } = await import('@modelcontextprotocol/server/stdio');
+  await createServer().connect(new StdioServerTransport());
+} else if (setup.nodeTransport) {
+  const { NodeStreamableHTTPServerTransport } = await import('@modelcontextprotocol/node');
+  const session = new NodeStreamableHTTPServerTransport(options);
+  await createServer().connect(session);
+  serve((request, response) => session.handleRequest(request, response, request.body));
+} else {
+  const session = new WebStandardStreamableHTTPServerTransport(options);
+  await createServer().connect(session);
+  const stateless = createMcpHandler(createServer, { responseMode: 'json' });
+  await serveWeb((request, given) =>
+    request.headers.has('mcp-method')
+      ? stateless.fetch(request, given)
+      : session.handleRequest(request, given),
+  );
 }
-
-serve((request, response, body) =>
-  request.headers['mcp-method']
-    ? handleStateless(request, response, body)
-    : session.handleRequest(request, response, body),
-);

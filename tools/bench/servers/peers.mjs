@@ -3,6 +3,9 @@ import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { freePort } from '../../free-port.mjs';
+import { HttpClient } from '../clients/http.mjs';
+import { StdioClient } from '../clients/stdio.mjs';
+import { CORES, pinned } from './cores.mjs';
 import { accepts } from './process.mjs';
 
 const FOLDER = fileURLToPath(new URL('../peers', import.meta.url));
@@ -19,32 +22,40 @@ export function installPeers() {
   });
 }
 
-function server(role, file, name) {
+/** A server's `start` gives `{ client, running }`: a client for it, and its process. */
+function server(file, name, { core, isPeer } = {}) {
+  const command = pinned(core, [process.execPath, join(FOLDER, file)]);
   return {
-    role,
     name,
-    async start(stage, setup, core) {
+    isPeer,
+    command,
+    async start(stage, setup, { counted } = {}) {
+      if (setup.stdio) {
+        const running = stage.launch(command, { setup, piped: true });
+        return { client: new StdioClient(running), running };
+      }
       const port = await freePort();
-      const running = stage.launch([process.execPath, join(FOLDER, file)], {
-        core,
-        setup: { ...setup, port },
-      });
+      const running = stage.launch(command, { setup: { ...setup, port, folder: stage.folder }, counted });
       await running.until(() => accepts(port));
-      return { origin: `http://127.0.0.1:${port}`, headers: {}, startedAt: running.startedAt };
+      return { client: new HttpClient(`http://127.0.0.1:${port}`, stage.folder), running };
     },
   };
 }
 
-const peer = (file, name) => server('peer', file, `${name} ${dependencies[name]}`);
+const peer = (file, name) => server(file, `\`${name}\` ${dependencies[name]}`, { isPeer: true });
 
 export const sdk1 = peer('sdk-1.mjs', '@modelcontextprotocol/sdk');
 export const sdk2 = peer('sdk-2.mjs', '@modelcontextprotocol/server');
 export const mcpNest = peer('mcp-nest.mjs', '@rekog/mcp-nest');
 export const fastmcp = peer('fastmcp.mjs', 'fastmcp');
+export const fastmcpEdge = peer('fastmcp-edge.mjs', 'fastmcp');
 export const a2aSdk = peer('a2a-sdk.mjs', '@a2a-js/sdk');
 
 /** These speak no protocol: they show what HTTP and JSON alone cost. */
 export const floors = [
-  server('floor', 'fastify.mjs', 'Floor: bare Fastify'),
-  server('floor', 'nest.mjs', 'Floor: Nest with one guard'),
+  server('fastify.mjs', 'Floor: bare Fastify'),
+  server('nest.mjs', 'Floor: Nest with one guard'),
 ];
+
+/** It shares the client's core, and leaves the other to the gateway. */
+export const upstream = server('upstream.mjs', 'The upstream', { core: CORES.client });

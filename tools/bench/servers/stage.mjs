@@ -3,33 +3,40 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Process } from './process.mjs';
 
-/** The folder and the processes of one sample. Each sample has its own, so none inherits a heap or a store. */
+const open = new Set();
+process.on('exit', () => open.forEach((stage) => stage.clear()));
+
+/** The folder and the processes of one row. Each row has its own, so none inherits a heap or a store. */
 export class Stage {
   folder = mkdtempSync(join(tmpdir(), 'tercet-bench-'));
   #processes = [];
-  #remove = () => rmSync(this.folder, { recursive: true, force: true });
+  #counted = [];
 
   constructor() {
-    process.on('exit', this.#remove);
+    open.add(this);
   }
 
-  launch(command, options) {
-    const launched = new Process(command, { folder: this.folder, ...options });
+  /** The CPU and memory of a process are the row's, unless it is not `counted`. */
+  launch(command, { counted = true, ...options } = {}) {
+    const log = join(this.folder, `${this.#processes.length}.log`);
+    const launched = new Process(command, { log, ...options });
     this.#processes.push(launched);
+    if (counted) this.#counted.push(launched);
     return launched;
   }
 
   cpuMicroseconds() {
-    return this.#processes.reduce((sum, each) => sum + each.cpuMicroseconds(), 0);
+    return this.#counted.reduce((sum, each) => sum + each.cpuMicroseconds(), 0);
   }
 
   residentMegabytes() {
-    return this.#processes.reduce((sum, each) => sum + each.residentMegabytes(), 0);
+    return this.#counted.reduce((sum, each) => sum + each.residentMegabytes(), 0);
   }
 
-  async clear() {
-    await Promise.all(this.#processes.map((each) => each.stop()));
-    process.off('exit', this.#remove);
-    this.#remove();
+  clear() {
+    open.delete(this);
+    const killed = this.#processes.map((each) => each.kill());
+    rmSync(this.folder, { recursive: true, force: true, maxRetries: 3 });
+    return Promise.all(killed);
   }
 }

@@ -1,30 +1,18 @@
-import { randomBytes } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { request } from 'undici';
 import { stringify } from 'yaml';
 import { freePort } from '../../free-port.mjs';
-import { startIssuer } from './issuer.mjs';
+import { HttpClient } from '../clients/http.mjs';
+import { StdioClient } from '../clients/stdio.mjs';
+import { toolName, UPSTREAM } from '../workload.mjs';
+import { callers } from './callers.mjs';
+import { upstream } from './peers.mjs';
 import { accepts } from './process.mjs';
 
 const CLI = fileURLToPath(new URL('../../../dist/apps/cli/src/main.js', import.meta.url));
-const TOOLS = fileURLToPath(new URL('../fixtures/tools.ts', import.meta.url));
-const KEY = randomBytes(24).toString('hex');
-
-/** Everything that this leaves out, logs and metrics included, stays at its default. */
-export function tercetCommand(stage, verb, config) {
-  const file = join(stage.folder, 'tercet.yaml');
-  const shipped = {
-    name: 'bench',
-    modules: [TOOLS],
-    auth: { apiKeys: [{ id: 'bench', key: KEY }] },
-    // Every call is counted against the limit, which no run can reach.
-    expose: [{ tools: ['lookup_*'], to: ['key:bench', 'jwt:corp/bench', 'local'], rateLimit: '1000000/s' }],
-  };
-  writeFileSync(file, stringify({ ...shipped, ...config }));
-  return [process.execPath, CLI, verb, '--config', file];
-}
+const fixture = (name) => fileURLToPath(new URL(`../fixtures/${name}.ts`, import.meta.url));
+const freeAddress = async () => `127.0.0.1:${await freePort()}`;
 
 async function startRedis(stage) {
   const port = await freePort();
@@ -35,29 +23,67 @@ async function startRedis(stage) {
   return `redis://127.0.0.1:${port}`;
 }
 
-async function isReady(origin) {
-  const { statusCode, body } = await request(`${origin}/readyz`);
-  await body.dump();
-  if (statusCode !== 200) throw new Error(`/readyz answered ${statusCode}`);
+async function mount(stage, { upstream: transport, tools }) {
+  if (transport === 'http') {
+    const { client } = await upstream.start(stage, { tools }, { counted: false });
+    return { mcp: `${client.origin}/mcp` };
+  }
+  const [command, ...args] = upstream.command;
+  return { command, args, env: { BENCH_SETUP: JSON.stringify({ tools, stdio: true }) } };
+}
+
+/** Each rule after the first gives one tool to one team. Every call is counted against a limit that no run can reach. */
+function whitelist({ tools, rules = 1 }) {
+  return Array.from({ length: rules }, (_, index) =>
+    index === 0
+      ? { tools: ['*'], to: ['group:bench', 'local'], rateLimit: '1000000/s' }
+      : { tools: [toolName(index % tools)], to: [`group:team-${index}`] },
+  );
+}
+
+/** Everything that this leaves out, logs and metrics included, stays at its default. */
+async function configure(stage, setup, admission) {
+  const config = {
+    name: 'bench',
+    listen: await freeAddress(),
+    modules: [fixture('tools'), ...(setup.behaviors ? [fixture('behaviors')] : [])],
+    store: setup.store === 'redis' ? await startRedis(stage) : undefined,
+    upstreams: setup.upstream && { [UPSTREAM]: await mount(stage, setup) },
+    expose: whitelist(setup),
+    ...admission,
+    ...setup.config,
+  };
+  const file = join(stage.folder, 'tercet.yaml');
+  writeFileSync(file, stringify(config));
+  return { origin: `http://${config.listen}`, command: [process.execPath, CLI], flags: ['--config', file] };
 }
 
 export const tercet = {
-  role: 'tercet',
-  name: 'Tercet',
-  async start(stage, setup, core) {
-    const store = setup.store === 'redis' ? await startRedis(stage) : undefined;
-    const listen = `127.0.0.1:${await freePort()}`;
-    const admin = { listen: `127.0.0.1:${await freePort()}` };
-    const issuer = setup.credential === 'jwt' ? await startIssuer() : undefined;
-    const auth = issuer && { auth: { jwt: [issuer.entry] } };
-    const command = tercetCommand(stage, 'serve', { listen, admin, store, ...auth, ...setup.config });
-    const running = stage.launch(command, { core, setup });
-    const origin = `http://${listen}`;
-    await running.until(() => isReady(origin));
-    return {
-      origin,
-      headers: { authorization: `Bearer ${issuer?.token ?? KEY}` },
-      startedAt: running.startedAt,
-    };
+  name: '**Tercet**',
+
+  async start(stage, setup) {
+    const caller = await callers[setup.caller ?? 'key'](setup);
+    const { origin, command, flags } = await configure(stage, setup, caller.config);
+    if (setup.stdio) {
+      const running = stage.launch([...command, 'stdio', ...flags], { setup, piped: true });
+      return { client: new StdioClient(running), running };
+    }
+
+    async function serve(...parts) {
+      const admin = await freeAddress();
+      const running = stage.launch([...command, 'serve', ...parts, ...flags, '--admin-listen', admin], {
+        setup,
+      });
+      const probed = new HttpClient(parts.includes('worker') ? `http://${admin}` : origin);
+      await running.until(() => probed.send({ path: '/readyz' }));
+      return running;
+    }
+
+    const running = await (setup.separateWorker ? serve('mcp', 'a2a', 'anp', 'rest') : serve());
+    if (setup.separateWorker) await serve('worker');
+    const client = await caller.enter(new HttpClient(origin, stage.folder));
+    if (setup.upstream)
+      await running.until(() => client.send({ path: '/api/tools', expect: [`"${UPSTREAM}_`] }));
+    return { client, running };
   },
 };

@@ -1,0 +1,61 @@
+import { soak } from '../measures/soak.mjs';
+import { streams } from '../measures/streams.mjs';
+import { taskHistory, taskLatency, taskThroughput } from '../measures/tasks.mjs';
+import { tercet } from '../servers/tercet.mjs';
+import { a2aEvents, restEvents } from '../traffic.mjs';
+import { baseline, row, usual } from './row.mjs';
+
+// One caller submits everything, far past what the default quotas are meant for.
+const config = { limits: { unfinishedTasks: 1e7, storedBytes: '100GiB' } };
+const slow = { ...usual, tool: { slow: true }, config };
+
+const STORES = { SQLite: 'sqlite', Redis: 'redis' };
+const onEachStore = (variant, setup) =>
+  Object.entries(STORES).map(([name, store]) =>
+    row(tercet, undefined, `${name}, ${variant}`, { ...setup, store }),
+  );
+
+const deployments = [
+  ...onEachStore('one process'),
+  ...onEachStore('separate worker', { separateWorker: true }),
+];
+const [few, many] = [onEachStore('few tasks', { stored: 1000 }), onEachStore('many tasks')];
+
+export const tasks = {
+  tasks: {
+    about: 'No-op tasks, from submit to completed',
+    measure: taskThroughput,
+    setup: slow,
+    groups: [deployments],
+  },
+  'task-latency': {
+    about: 'One task on an idle server',
+    measure: taskLatency,
+    setup: slow,
+    groups: [deployments],
+  },
+  streams: {
+    about: '10,000 open task streams on one replica, 1,000 for each of 10 callers',
+    measure: streams,
+    setup: { ...usual, behaviors: true, streams: 10_000, keys: 10 },
+    groups: [
+      [row(tercet, restEvents, 'REST, SQLite')],
+      [row(tercet, a2aEvents, 'A2A, SQLite')],
+      [row(tercet, a2aEvents, 'A2A, Redis', { store: 'redis' })],
+    ],
+  },
+  'task-history': {
+    about: 'Get and list, with few tasks stored and with many',
+    measure: taskHistory,
+    setup: slow,
+    groups: few.map((row, index) => [baseline(row), many[index]]),
+    optIn: true,
+  },
+  soak: {
+    about: "A mixed load: the gateway's memory in MB as the time passes",
+    measure: soak,
+    setup: { ...usual, behaviors: true, config },
+    groups: onEachStore('one process').map((row) => [row]),
+    optIn: true,
+  },
+};
