@@ -26,13 +26,17 @@ afterEach(() => {
 
 test('whatever a caller calls a tool, the record is one line that reads back the same', async () => {
   await fc.assert(
-    fc.asyncProperty(fc.string({ unit: 'binary' }), async (requested) => {
-      let text = '';
-      const audit = new Audit(immediateOutput((lines) => (text += lines)));
-      audit.observe(call({ requested }));
-      await audit.close();
-      expect(parse(text)).toMatchObject([{ msg: 'audit', event: 'call', requested }]);
-    }),
+    fc.asyncProperty(
+      fc.oneof(fc.string({ unit: 'binary' }), fc.constant('"},{"time":1')),
+      async (requested) => {
+        let text = '';
+        const audit = new Audit(immediateOutput((lines) => (text += lines)));
+        audit.observe(call({ requested }));
+        audit.observe(call());
+        await audit.close();
+        expect(parse(text)).toMatchObject([{ msg: 'audit', event: 'call', requested }, { msg: 'audit' }]);
+      },
+    ),
     { seed: 1 },
   );
 });
@@ -86,8 +90,8 @@ test('a reader that stalls costs a bounded backlog, one warning, and a gap once 
     },
   });
   const audit = new Audit(streamOutput(stream));
-  const requested = 'x'.repeat(10_000);
-  for (let count = 0; count < 3000; count++) audit.observe(call({ requested }));
+  const requested = 'x'.repeat(1000);
+  for (let count = 0; count < 20_000; count++) audit.observe(call({ requested }));
   expect(stream.writableLength).toBeLessThan(17 * 2 ** 20);
   expect(warn.mock.calls).toEqual([[expect.stringContaining('its reader is too far behind')]]);
 
@@ -95,7 +99,7 @@ test('a reader that stalls costs a bounded backlog, one warning, and a gap once 
   resume();
   await closing;
   const records = parse(text);
-  expect(records.at(-1)).toMatchObject({ event: 'gap', dropped: 3000 - (records.length - 1) });
+  expect(records.at(-1)).toMatchObject({ event: 'gap', dropped: 20_000 - (records.length - 1) });
 });
 
 test('a file that was renamed away is started afresh', async () => {

@@ -21,14 +21,17 @@ export interface AuditRecord extends Observation {
 
 /** A batch is written when it is this old or this long, since a write costs more than a record does. */
 const BATCH_MS = 50;
-const BATCH_LENGTH = 48 * 1024;
+const BATCH_RECORDS = 200;
 const RETRY_MS = 1000;
 const KEPT = 500;
 
 /** What makes a record a line of the log like any other. */
 const LINE_END = `,"level":"info","pid":${process.pid},"hostname":${JSON.stringify(hostname())},"msg":"audit"}\n`;
 
-const lineOf = (record: object) => JSON.stringify(record).slice(0, -1) + LINE_END;
+/** One call encodes a whole batch. Records are flat, and a quote in a value is escaped, so the seams are certain. */
+function linesOf(records: readonly { readonly time: number }[]): string {
+  return JSON.stringify(records).slice(1, -2).replaceAll('},{"time":', `${LINE_END}{"time":`) + LINE_END;
+}
 
 /**
  * The audit trail. A call never waits for it: records that cannot be written are counted, and the trail says how many
@@ -37,8 +40,7 @@ const lineOf = (record: object) => JSON.stringify(record).slice(0, -1) + LINE_EN
 export class Audit implements Observer {
   private readonly ring: AuditRecord[] = [];
   private observed = 0;
-  private batch = '';
-  private batched = 0;
+  private batch: AuditRecord[] = [];
   private timer?: NodeJS.Timeout;
   private lost = 0;
   private unreported = 0;
@@ -69,10 +71,9 @@ export class Audit implements Observer {
     this.ring[this.observed++ % KEPT] = record;
     if (!this.output) return;
 
-    this.batch += lineOf(record);
-    this.batched++;
-    if (this.batch.length >= BATCH_LENGTH) this.flush();
-    else if (this.batched === 1) this.flushIn(BATCH_MS);
+    const batched = this.batch.push(record);
+    if (batched >= BATCH_RECORDS) this.flush();
+    else if (batched === 1) this.flushIn(BATCH_MS);
   }
 
   /** The last records of this process, newest first. */
@@ -97,15 +98,16 @@ export class Audit implements Observer {
   }
 
   private readonly flush = (): void => {
-    const { batch, batched, unreported } = this;
+    const { batch, unreported } = this;
+    const batched = batch.length;
     if (batched + unreported === 0) return;
-    this.batch = '';
-    this.batched = this.unreported = 0;
-    const gap = unreported > 0 ? lineOf({ time: Date.now(), event: 'gap', dropped: unreported }) : '';
-    this.output?.write(gap + batch, (reason) => {
+    this.batch = [];
+    this.unreported = 0;
+    const gap = unreported > 0 ? [{ time: Date.now(), event: 'gap', dropped: unreported }] : [];
+    this.output?.write(linesOf([...gap, ...batch]), (reason) => {
       this.lost += batched;
       this.unreported += batched + unreported;
-      if (this.batched === 0) this.flushIn(RETRY_MS);
+      if (this.batch.length === 0) this.flushIn(RETRY_MS);
       this.warn(reason);
     });
   };

@@ -1,5 +1,6 @@
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
 import type { Observation, Observer } from '#core';
+import { Durations } from './durations.js';
 
 /** Stands for every name that is not in the catalog, so that callers cannot make new series. */
 const UNKNOWN = '(unknown)';
@@ -21,11 +22,13 @@ export interface CallTotals {
   readonly totalMs: number;
 }
 
-interface Series extends CallTotals {
+interface Series extends Omit<CallTotals, 'totalMs'> {
   readonly outcomes: Record<string, number>;
-  totalMs: number;
-  readonly durations: Histogram.Internal<string>;
+  readonly durations: Durations;
 }
+
+const CALL_DURATIONS = 'tercet_tool_call_duration_seconds';
+const CALL_BUCKETS = [0.001, 0.005, 0.025, 0.1, 0.25, 1, 2.5, 5, 10, 30];
 
 let processMetrics: Registry | undefined;
 
@@ -52,14 +55,6 @@ export class Metrics implements Observer {
     'Calls by how they were answered: ok, task (a handle was given) or an error code.',
     ['tool', 'protocol', 'outcome'],
   );
-
-  private readonly callDurations = new Histogram({
-    name: 'tercet_tool_call_duration_seconds',
-    help: 'Time until a call was answered, with a result, an error or a handle.',
-    labelNames: ['tool', 'protocol'],
-    buckets: [0.001, 0.005, 0.025, 0.1, 0.25, 1, 2.5, 5, 10, 30],
-    registers: [this.registry],
-  });
 
   private readonly refusals = this.counter(
     'tercet_refusals_total',
@@ -102,8 +97,7 @@ export class Metrics implements Observer {
     if (event === 'call') {
       const series = this.series.get(tool)?.get(shell) ?? this.newSeries(tool, shell);
       series.outcomes[outcome] = (series.outcomes[outcome] ?? 0) + 1;
-      series.totalMs += durationMs;
-      series.durations.observe(durationMs / 1000);
+      series.durations.add(durationMs);
     } else if (event === 'task') {
       this.tasks.inc({ tool, outcome });
       this.taskDurations.observe({ tool }, durationMs / 1000);
@@ -113,9 +107,12 @@ export class Metrics implements Observer {
   }
 
   totals(): CallTotals[] {
-    return [...this.series.values()]
-      .flatMap((byShell) => [...byShell.values()])
-      .map(({ tool, shell, outcomes, totalMs }) => ({ tool, shell, outcomes: { ...outcomes }, totalMs }));
+    return this.allSeries().map(({ tool, shell, outcomes, durations: { totalMs } }) => ({
+      tool,
+      shell,
+      outcomes: { ...outcomes },
+      totalMs,
+    }));
   }
 
   /** @param readings A name that ends in `_total` is a counter, and any other a gauge. */
@@ -127,6 +124,7 @@ export class Metrics implements Observer {
     }
 
     const scrape = Registry.merge([this.registry]);
+    scrape.registerMetric(this.callDurations());
     for (const { name, help, value, label = '' } of readings) {
       const options = { name, help, labelNames: label ? [label] : [], registers: [scrape] };
       const metric = name.endsWith('_total') ? new Counter(options) : new Gauge(options);
@@ -136,9 +134,22 @@ export class Metrics implements Observer {
     return scrape.metrics();
   }
 
+  private allSeries(): Series[] {
+    return [...this.series.values()].flatMap((byShell) => [...byShell.values()]);
+  }
+
+  /** A registry takes anything with a name that can `get` its samples. */
+  private callDurations(): Histogram {
+    const name = CALL_DURATIONS;
+    const help = 'Time until a call was answered, with a result, an error or a handle.';
+    const values = this.allSeries().flatMap(({ tool, shell, durations }) =>
+      durations.samples(name, { tool, protocol: shell }),
+    );
+    return { name, get: () => ({ name, help, type: 'histogram', values }) } as unknown as Histogram;
+  }
+
   private newSeries(tool: string, shell: string): Series {
-    const durations = this.callDurations.labels(tool, shell);
-    const series = { tool, shell, outcomes: {}, totalMs: 0, durations };
+    const series = { tool, shell, outcomes: {}, durations: new Durations(CALL_BUCKETS) };
     this.series.set(tool, (this.series.get(tool) ?? new Map<string, Series>()).set(shell, series));
     return series;
   }
