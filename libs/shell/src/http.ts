@@ -40,12 +40,15 @@ export interface ShellRequest {
   reserveStream(): void;
 }
 
+/** Parts of a body, which spare a large one that is kept as bytes from being copied. */
+export type Pieces = readonly (string | Buffer)[];
+
 export interface Reply {
   /** The default is 200. */
   readonly status?: number;
   /** Lower-case names. The default `content-type` is JSON for a body, and server-sent events for a stream. */
   readonly headers?: Readonly<Record<string, string>>;
-  readonly body?: string | Uint8Array;
+  readonly body?: string | Uint8Array | Pieces;
   /** Whole events, in place of a body. The host sends the first byte at once, and keep-alives between them. */
   readonly stream?: AsyncIterable<string | Uint8Array>;
 }

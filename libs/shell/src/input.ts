@@ -4,6 +4,8 @@ import type { ShellRequest } from './http.js';
 
 const MOST_ISSUES = 20;
 
+const compilations = new WeakMap<z.ZodType, z.ZodType>();
+
 /** The query parameters of a listing of tasks. */
 export const paging = {
   cursor: z.string().optional(),
@@ -23,11 +25,18 @@ export function bodyOf<T>(request: ShellRequest, schema: z.ZodType<T>): T {
  * @throws TercetError `invalid_input`
  */
 export function checked<T>(schema: z.ZodType<T>, value: unknown, subject: string): T {
-  const parsed = schema.safeParse(value ?? {});
+  const parsed = compiled(schema).safeParse(value ?? {});
   if (parsed.success) return parsed.data;
   const issues = parsed.error.issues.slice(0, MOST_ISSUES).map(({ path, message }) => ({
     path: z.core.toDotPath(path),
     message: message.replace(/^Invalid (?:input|option): /, ''),
   }));
   throw invalidInput(subject, issues);
+}
+
+/** A schema that zod has turned into one function. That is done on first use, so it costs the start nothing. */
+export function compiled<T>(schema: z.ZodType<T>): z.ZodType<T> {
+  let made = compilations.get(schema);
+  if (!made) compilations.set(schema, (made = z.compile(schema)));
+  return made as z.ZodType<T>;
 }

@@ -88,14 +88,15 @@ export class Exchange implements ShellRequest {
     const reply = this.#reply;
     const all = reply.getHeaders() as OutgoingHttpHeaders;
     all['x-request-id'] = this.origin.requestId;
+    const pieces = typeof body === 'string' || body instanceof Uint8Array ? [body] : (body ?? []);
     if (body !== undefined) {
       all['content-type'] = 'application/json';
-      all['content-length'] = Buffer.byteLength(body);
+      all['content-length'] = pieces.reduce((size, piece) => size + Buffer.byteLength(piece), 0);
     }
     Object.assign(all, headers);
 
     const { raw } = reply.hijack();
-    if (!stream) endWithTurn(raw.writeHead(status, all), body);
+    if (!stream) endWithTurn(raw.writeHead(status, all), pieces);
     else
       writeStream(raw, { status, headers: all }, stream, this.signal).catch((error: unknown) =>
         this.gateway.disclose(error),

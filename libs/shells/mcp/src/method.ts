@@ -9,8 +9,24 @@ export interface ObjectResult {
   readonly [member: string]: unknown;
 }
 
+/** A large result that is sent many times, and so is kept as bytes. */
+export class Page {
+  /**
+   * @param bytes A JSON object without its closing brace.
+   * @param more Further members, each after a comma.
+   */
+  constructor(
+    readonly bytes: Buffer,
+    readonly more = '',
+  ) {}
+
+  toString(): string {
+    return `${this.bytes.toString()}${this.more}}`;
+  }
+}
+
 /** A result that is already encoded is complete, is not empty, and has no `_meta`. */
-export type Result = ObjectResult | string;
+export type Result = ObjectResult | Page | string;
 
 /** One MCP method. It is written once, and reached directly or through the SDK. */
 export interface Method<Params = unknown> {

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { isAnonymous, quote, TercetError, toError } from 'tercet/shell';
-import type { Json, Outcome, Task, TaskEvent } from 'tercet/shell';
+import type { Outcome, Task, TaskEvent } from 'tercet/shell';
 import type { Message, Send, SendResult, Webhook } from '../model.js';
 import { choose, type Choice } from '../reading/choice.js';
 import { Contents } from '../reading/contents.js';
@@ -41,8 +41,7 @@ export async function start(scope: Scope, send: Send, earlier?: Placeholder): Pr
   const message = Object.assign({}, send.message, { contextId });
   const outcome = await gateway.call({
     tool: skill,
-    // Defaults are filled into the input, and the history must keep the message as it was sent.
-    input: JSON.parse(JSON.stringify(input)) as Json,
+    input,
     message,
     contextId,
     idempotencyKey: key ?? (options.deduplicate ? message.messageId : undefined),

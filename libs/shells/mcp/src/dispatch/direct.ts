@@ -1,6 +1,6 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import { z } from 'zod';
-import { isObject, type JsonObject } from 'tercet/shell';
+import { compiled, isObject, type JsonObject } from 'tercet/shell';
 import { capabilities, implementation, logLevel, requestId } from '../envelope.js';
 import { isLegacy, META, MODERN, versionIn } from '../protocol.js';
 
@@ -25,6 +25,8 @@ const envelope = z.strictObject({
   params: z.object({ task: absent }).optional(),
 });
 
+const fits = (schema: z.ZodType, value: unknown) => z.validate(compiled(schema), value);
+
 /** The parameter that `Mcp-Name` repeats. */
 const NAMED_BY = new Map([
   ['tools/call', 'name'],
@@ -48,16 +50,14 @@ export function plainEra(
   message: JsonObject,
   headers?: IncomingHttpHeaders,
 ): 'legacy' | 'modern' | undefined {
-  if (!envelope.safeParse(message).success) return undefined;
+  if (!fits(envelope, message)) return undefined;
   const meta = (message.params as JsonObject | undefined)?._meta;
   const version = versionIn(headers);
 
   if (!isObject(meta) || meta[META.version] === undefined) {
-    return (version === undefined || isLegacy(version)) && legacyMeta.safeParse(meta).success
-      ? 'legacy'
-      : undefined;
+    return (version === undefined || isLegacy(version)) && fits(legacyMeta, meta) ? 'legacy' : undefined;
   }
-  if (!modernMeta.safeParse(meta).success) return undefined;
+  if (!fits(modernMeta, meta)) return undefined;
   if (!headers) return 'modern';
   const name = headers['mcp-name'];
   const agrees = version === MODERN && headers['mcp-method'] === message.method && name === nameIn(message);

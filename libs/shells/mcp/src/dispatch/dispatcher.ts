@@ -1,12 +1,12 @@
-import { checkBatch, isObject, rpcResult, TercetError } from 'tercet/shell';
+import { checkBatch, compiled, isObject, rpcResult, TercetError } from 'tercet/shell';
 import type { Json, JsonObject } from 'tercet/shell';
 import { relayResponse } from '../calls/client-requests.js';
 import type { Request } from '../envelope.js';
-import { paramsFor, type Method, type Methods, type Result } from '../method.js';
+import { Page, paramsFor, type Method, type Methods, type Result } from '../method.js';
 import { ASSUMED, META, versionIn } from '../protocol.js';
 import { identityOf, type Service } from '../service.js';
 import { cancelRequest } from '../sessions/cancellation.js';
-import { ACCEPTED, inBatch, type Answer, type Line } from '../transport/line.js';
+import { ACCEPTED, inBatch, textOf, type Answer, type Line } from '../transport/line.js';
 import { Turn } from '../turn.js';
 import { plainEra } from './direct.js';
 import { answerTo } from './faults.js';
@@ -43,7 +43,7 @@ export class Dispatcher {
     const answers = await Promise.all(
       batch.map((message, index) => this.serveOne(message, inBatch(line, index))),
     );
-    const bodies = answers.flatMap(({ body }) => body ?? []);
+    const bodies = answers.flatMap(({ body }) => (body ? textOf(body) : []));
     return bodies.length > 0 ? { body: `[${bodies.join()}]` } : ACCEPTED;
   }
 
@@ -55,7 +55,10 @@ export class Dispatcher {
 
     const method = this.methods.get(message.method);
     const params =
-      era && method && (method.only ?? era) === era && method.params.safeParse(message.params ?? {});
+      era &&
+      method &&
+      (method.only ?? era) === era &&
+      compiled(method.params).safeParse(message.params ?? {});
     if (!params || !params.success) return this.throughSdk(message, method, line);
     const turn = new Turn(message as unknown as Request, line);
     return this.directly(() => method.answer(params.data, turn), turn);
@@ -73,7 +76,7 @@ export class Dispatcher {
   private async directly(answer: () => Result | Promise<Result>, turn: Turn): Promise<Answer> {
     try {
       const result = await answer();
-      return turn.canceled ? ACCEPTED : { body: rpcResult(turn.id, this.encode(result, turn)) };
+      return turn.canceled ? ACCEPTED : { body: this.encode(result, turn) };
     } catch (thrown) {
       return answerTo(thrown, turn);
     }
@@ -89,11 +92,15 @@ export class Dispatcher {
     return this.directly(() => method.answer(paramsFor(method, request), turn), turn);
   }
 
-  private encode(result: Result, { modern }: Turn): string {
-    if (typeof result === 'string') return modern ? `${result.slice(0, -1)},${this.stamp}` : result;
-    return JSON.stringify(
-      modern ? { resultType: 'complete', ...result, _meta: { ...result._meta, ...this.meta } } : result,
-    );
+  private encode(result: Result, { id, modern }: Turn): Answer['body'] {
+    if (typeof result === 'string')
+      return rpcResult(id, modern ? `${result.slice(0, -1)},${this.stamp}` : result);
+    if (result instanceof Page) {
+      const opening = rpcResult(id, '').slice(0, -1);
+      return [opening, result.bytes, `${result.more}${modern ? `,${this.stamp}` : '}'}}`];
+    }
+    const meta = modern && { _meta: { ...result._meta, ...this.meta } };
+    return rpcResult(id, JSON.stringify(meta ? { resultType: 'complete', ...result, ...meta } : result));
   }
 }
 

@@ -3,7 +3,7 @@ import { WebStandardStreamableHTTPServerTransport } from '@modelcontextprotocol/
 import { z } from 'zod';
 import { isObject, type Json, type JsonObject } from 'tercet/shell';
 import type { Request as McpRequest } from '../envelope.js';
-import { paramsFor, type Method } from '../method.js';
+import { Page, paramsFor, type Method } from '../method.js';
 import { LEGACY, META } from '../protocol.js';
 import { cacheHint, identityOf, type Service } from '../service.js';
 import { ACCEPTED, type Answer, type Line } from '../transport/line.js';
@@ -31,7 +31,8 @@ export async function throughSdk(
     try {
       const result = await served.answer(paramsFor(served, request), turn);
       if (turn.canceled) ownAnswer = ACCEPTED;
-      return JSON.parse(typeof result === 'string' ? result : JSON.stringify(result)) as JsonObject;
+      const isEncoded = typeof result === 'string' || result instanceof Page;
+      return JSON.parse(isEncoded ? result.toString() : JSON.stringify(result)) as JsonObject;
     } catch (thrown) {
       ownAnswer = answerTo(thrown, turn);
       throw thrown;

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { checked, hasCode, type JsonObject, type View } from 'tercet/shell';
-import { Conversation, retryParams } from '../calls/conversation.js';
+import { checked, hasCode, type JsonObject, type ToolInfo, type View } from 'tercet/shell';
+import { Conversation, retryParams, type Conclusion } from '../calls/conversation.js';
 import { callInput, SEARCH_TOOLS, searchInput, ToolSearch } from '../catalog/search.js';
 import { object } from '../envelope.js';
 import { method, type Methods, type Result } from '../method.js';
@@ -22,12 +22,7 @@ export function toolMethods(service: Service): Methods {
   const isSearched = (view: View) =>
     search !== false && view.tools.length > (search === true ? 0 : search.above);
 
-  async function call(given: Params, view: View, turn: Turn): Promise<Result> {
-    const { name, arguments: input } = given;
-    const tool = view.find(name);
-    if (tool?.slow === 'required' && !turn.hasTasksExtension) throw needsTasksExtension(`The tool "${name}"`);
-
-    const ended = await new Conversation(service, turn, { tool: name, input }).conclude(given);
+  function resultOf(ended: Conclusion, tool: ToolInfo | undefined, turn: Turn): Result {
     switch (ended.type) {
       case 'result':
         return encodeResult(ended.result, tool, turn.version);
@@ -55,20 +50,23 @@ export function toolMethods(service: Service): Methods {
   }
 
   async function answer(given: Params, turn: Turn): Promise<Result> {
-    const { name, arguments: input } = given;
     const { view } = turn.gateway;
-    const isStandIn = isSearched(view) && SEARCH_TOOLS.some((tool) => tool.name === name);
+    const isStandIn = isSearched(view) && SEARCH_TOOLS.some((tool) => tool.name === given.name);
     try {
-      if (isStandIn && name === 'tool_search') return await find(input, view);
-      if (isStandIn)
-        return await call(
-          { ...given, arguments: undefined, ...checked(callInput, input, 'input for "tool_call"') },
-          view,
-          turn,
-        );
-      const tool = turn.modern && view.find(name);
-      if (tool && turn.line.headers) checkParamHeaders(tool, input, turn.line.headers);
-      return await call(given, view, turn);
+      if (isStandIn && given.name === 'tool_search') return await find(given.arguments, view);
+      const { name, arguments: input } = isStandIn
+        ? checked(callInput, given.arguments, 'input for "tool_call"')
+        : given;
+      const tool = view.find(name);
+      const { headers } = turn.line;
+      if (tool && headers && turn.modern && !isStandIn) checkParamHeaders(tool, input, headers);
+      if (tool?.slow === 'required' && !turn.hasTasksExtension)
+        throw needsTasksExtension(`The tool "${name}"`);
+      return resultOf(
+        await new Conversation(service, turn, { tool: name, input }).conclude(given),
+        tool,
+        turn,
+      );
     } catch (error) {
       // A model sees a result, and may never see an error. Through `tool_call` the name is its argument too.
       if (hasCode(error, 'invalid_input') || (isStandIn && hasCode(error, 'unknown_tool')))

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { perView, type ToolInfo, type View } from 'tercet/shell';
-import { method, type Method } from '../method.js';
+import { method, Page, type Method } from '../method.js';
 import { CODES, McpError } from '../protocol.js';
 import { cacheHint, type Service } from '../service.js';
 
@@ -19,17 +19,17 @@ export function listing<Entry extends Pick<ToolInfo, 'name'>>(
   { member, entries, describe }: Listing<Entry>,
 ): Method {
   const { pageSize, cacheFor } = settings;
-  const hint = JSON.stringify(cacheHint(cacheFor)).slice(1);
+  const hint = `,${JSON.stringify(cacheHint(cacheFor)).slice(1, -1)}`;
 
   const pagesOf = perView((view) => {
     const all = entries(view);
-    const pages = new Map<string | undefined, string>();
+    const pages = new Map<string | undefined, Buffer>();
     for (let start = 0; start === 0 || start < all.length; start += pageSize) {
       const page = {
         [member]: all.slice(start, start + pageSize).map(describe),
         nextCursor: all[start + pageSize]?.name,
       };
-      pages.set(start === 0 ? undefined : all[start]?.name, JSON.stringify(page));
+      pages.set(start === 0 ? undefined : all[start]?.name, Buffer.from(JSON.stringify(page).slice(0, -1)));
     }
     return pages;
   });
@@ -39,7 +39,7 @@ export function listing<Entry extends Pick<ToolInfo, 'name'>>(
     answer({ cursor }, { gateway, modern }) {
       // Some clients ask for the first page with an empty cursor.
       const page = pagesOf(gateway.view).get(cursor === '' ? undefined : cursor);
-      if (page) return modern ? `${page.slice(0, -1)},${hint}` : page;
+      if (page) return new Page(page, modern ? hint : '');
       throw new McpError(
         CODES.invalidParams,
         'The cursor is not valid, or the list has changed. List again without one.',

@@ -17,7 +17,9 @@ export function cancelable({ relay }: Service, method: Method): Method {
       const { session } = turn.line;
       if (!session) return method.answer(params, turn);
       const stop = relay.on(addressOf(session, turn.id), () => turn.cancel());
-      return Promise.resolve(method.answer(params, turn)).finally(stop);
+      const answering = Promise.resolve(method.answer(params, turn));
+      answering.then(stop, stop);
+      return answering;
     },
   };
 }

@@ -1,9 +1,16 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import { PassThrough } from 'node:stream';
-import { sseEvent, TercetError, type Gateway, type Reply, type ShellRequest } from 'tercet/shell';
+import {
+  sseEvent,
+  TercetError,
+  type Gateway,
+  type Pieces,
+  type Reply,
+  type ShellRequest,
+} from 'tercet/shell';
 import type { Session, SessionIds } from '../sessions/sessions.js';
 import type { Accepted } from './accept.js';
-import { BACKLOG, type Answer, type Line } from './line.js';
+import { BACKLOG, textOf, type Answer, type Line } from './line.js';
 
 /** The reply to one HTTP request: plain JSON, unless something is sent ahead of the answer. */
 export class HttpLine implements Line {
@@ -66,21 +73,20 @@ export class HttpLine implements Line {
   carry(serve: () => Promise<Answer>): Promise<Reply> {
     return new Promise((resolve, reject) => {
       this.reply = resolve;
-      this.finish(serve).catch(reject);
+      serve().then(
+        (answer) => this.answer(answer),
+        (error: Error) => {
+          this.ended = true;
+          this.events?.end();
+          reject(error);
+        },
+      );
     });
-  }
-
-  private async finish(serve: () => Promise<Answer>): Promise<void> {
-    try {
-      this.answer(await serve());
-    } finally {
-      this.ended = true;
-      this.events?.end();
-    }
   }
 
   private answer(answer: Answer): void {
     const { status = 200, body } = answer;
+    this.ended = true;
     const headers = this.sessionHeader ?? answer.headers;
     if (this.events) this.events.end(body && eventOf(body));
     else if (this.accepts.json || status !== 200 || !body) this.reply({ status, headers, body });
@@ -88,6 +94,6 @@ export class HttpLine implements Line {
   }
 }
 
-function eventOf(message: string): string {
-  return sseEvent(message, { event: 'message' });
+function eventOf(message: string | Pieces): string {
+  return sseEvent(textOf(message), { event: 'message' });
 }

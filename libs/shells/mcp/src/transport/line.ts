@@ -1,5 +1,5 @@
 import type { IncomingHttpHeaders } from 'node:http';
-import type { Reply, ShellRequest } from 'tercet/shell';
+import type { Pieces, Reply, ShellRequest } from 'tercet/shell';
 import type { Session } from '../sessions/sessions.js';
 
 /** The way back to the client that sent a message, over HTTP or stdio. */
@@ -42,7 +42,11 @@ export function inBatch(line: Line, index: number): Line {
 
 /** A reply whose body, if it has one, is a JSON-RPC message or a batch of them. */
 export interface Answer extends Pick<Reply, 'status' | 'headers'> {
-  readonly body?: string;
+  readonly body?: string | Pieces;
+}
+
+export function textOf(body: string | Pieces): string {
+  return typeof body === 'string' ? body : body.join('');
 }
 
 /** For a message that has no answer. */

@@ -14,7 +14,7 @@ import { ASSUMED } from '../protocol.js';
 import type { Service } from '../service.js';
 import { newSession, type Session } from '../sessions/sessions.js';
 import { frames } from './framing.js';
-import { BACKLOG, type Line } from './line.js';
+import { BACKLOG, textOf, type Line } from './line.js';
 
 /** The one client on stdin and stdout. */
 export class StdioConnection {
@@ -53,7 +53,7 @@ export class StdioConnection {
           `The message is past the limit of ${limits.body} bytes (limits.body).`,
         );
       const { body } = await this.dispatcher.serve(parseJson(frame, limits), line);
-      if (body) await write(body);
+      if (body) await write(textOf(body));
     } catch (error) {
       await write(rpcError(idIn(frame), toRpcError(line.gateway.disclose(error))));
     }
