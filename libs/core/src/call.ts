@@ -53,10 +53,8 @@ export interface Call {
   readonly origin: Origin;
   readonly request: CallRequest;
   readonly entry: Entry;
-  /** What the handler receives. */
+  /** What the handler receives. `request.input` stays as it came. */
   readonly input: unknown;
-  /** The input exactly as it came, which the handler cannot alter. */
-  readonly inputJson: string;
   readonly approvals: Approvals;
   readonly idempotencyKey?: string;
   readonly nesting?: Nesting;

@@ -3,6 +3,7 @@ import { isAnonymous, type Caller } from './caller.js';
 import { useProblem, type Catalog } from './catalog.js';
 import type { Entry } from './entry.js';
 import { invalidInput, TercetError } from './errors.js';
+import { copyJson } from './json.js';
 import { didYouMean, quote } from './nearest.js';
 import type { Observer } from './ports/observer.js';
 import type { Tracer } from './ports/tracer.js';
@@ -52,9 +53,8 @@ export class Invoker {
       const limited = parent ? undefined : limit(caller, whitelist.rulesFor(caller, request.tool));
       if (limited) await limited;
 
-      const given = request.input ?? {};
-      const inputJson = JSON.stringify(given);
-      const checking = entry.input.check(given);
+      // The check and the handler may alter their input, and a task must keep it as it came.
+      const checking = entry.input.check(copyJson(request.input ?? {}));
       const checked = checking instanceof Promise ? await checking : checking;
       if (checked.issues) throw invalidInput(`input for "${request.tool}"`, checked.issues);
 
@@ -63,7 +63,6 @@ export class Invoker {
         request,
         entry,
         input: checked.value,
-        inputJson,
         approvals: entry.info.builtin ? [] : whitelist.approvalsFor(caller, request.tool),
         idempotencyKey: keyFor(caller, request, entry, checked.value),
         nesting: parent?.nesting,

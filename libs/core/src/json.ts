@@ -10,3 +10,13 @@ export function isObject(value: unknown): value is JsonObject {
 
 /** `JSON.stringify`, typed as it behaves: `undefined` and functions have no JSON form. */
 export const toJson = JSON.stringify as (value: unknown) => string | undefined;
+
+/** A deep copy that shares its strings, which makes it many times faster than `structuredClone` or a round trip. */
+export function copyJson<T>(value: T): T {
+  if (typeof value !== 'object' || value === null) return value;
+  if (Array.isArray(value)) return value.map(copyJson) as T;
+  // The spread defines each key, so assigning to one named `__proto__` afterwards sets no prototype.
+  const copy = { ...value };
+  for (const key in copy) if (typeof copy[key] === 'object') copy[key] = copyJson(copy[key]);
+  return copy;
+}

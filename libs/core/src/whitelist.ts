@@ -19,6 +19,13 @@ interface Scope {
   readonly entries: ReadonlyMap<string, Entry>;
 }
 
+/** What is worked out once for a caller. */
+interface Standing {
+  readonly rules: readonly ResolvedRule[];
+  /** The key of their view on each shell. The views themselves are in one cache, which bounds their memory. */
+  readonly viewKeys: Map<string, string>;
+}
+
 const CACHED_VIEW_ENTRIES = 500_000;
 
 function resolve({ rules, entries }: Scope): Omit<ResolvedRule, 'position'>[] {
@@ -37,7 +44,7 @@ export class Whitelist {
   private readonly resolved: readonly ResolvedRule[];
   private readonly builtins: readonly Entry[];
   private readonly byPrincipal = new Map<string, ResolvedRule[]>();
-  private readonly byCaller = new WeakMap<Caller, readonly ResolvedRule[]>();
+  private readonly byCaller = new WeakMap<Caller, Standing>();
   private readonly views = new LRUCache<string, View>({
     maxSize: CACHED_VIEW_ENTRIES,
     sizeCalculation: (view) => view.size + 100,
@@ -67,7 +74,7 @@ export class Whitelist {
   /** The rules that name both this caller and this tool, on whichever shell. */
   rulesFor(caller: Caller, tool: string): Rule[] {
     const rules = [];
-    for (const { rule, names } of this.naming(caller)) if (names.has(tool)) rules.push(rule);
+    for (const { rule, names } of this.standingOf(caller).rules) if (names.has(tool)) rules.push(rule);
     return rules;
   }
 
@@ -78,7 +85,9 @@ export class Whitelist {
 
   allows(caller: Caller, shell: string, { info }: Entry): boolean {
     if (info.builtin) return this.visibleTo(caller, shell).find(info.name) !== undefined;
-    return this.naming(caller).some(({ rule, names }) => names.has(info.name) && reaches(rule, shell));
+    return this.standingOf(caller).rules.some(
+      ({ rule, names }) => names.has(info.name) && reaches(rule, shell),
+    );
   }
 
   /**
@@ -94,26 +103,31 @@ export class Whitelist {
   }
 
   visibleTo(caller: Caller, shell: string): View {
-    return this.viewOf(this.naming(caller), shell, isAnonymous(caller));
+    const { rules, viewKeys } = this.standingOf(caller);
+    const known = this.views.get(viewKeys.get(shell) ?? '');
+    if (known) return known;
+    const { key, view } = this.viewOf(rules, shell, isAnonymous(caller));
+    viewKeys.set(shell, key);
+    return view;
   }
 
   /** What public cards and descriptions name. */
   advertised(shell: string): View {
     const advertising = this.resolved.filter(({ rule }) => rule.advertise);
-    return this.viewOf(advertising, shell, false);
+    return this.viewOf(advertising, shell, false).view;
   }
 
-  private naming(caller: Caller): readonly ResolvedRule[] {
-    let rules = this.byCaller.get(caller);
-    if (!rules) {
+  private standingOf(caller: Caller): Standing {
+    let standing = this.byCaller.get(caller);
+    if (!standing) {
       const found = new Set(principalsOf(caller).flatMap((name) => this.byPrincipal.get(name) ?? []));
-      rules = [...found].sort((a, b) => a.position - b.position);
-      this.byCaller.set(caller, rules);
+      standing = { rules: [...found].sort((a, b) => a.position - b.position), viewKeys: new Map() };
+      this.byCaller.set(caller, standing);
     }
-    return rules;
+    return standing;
   }
 
-  private viewOf(candidates: readonly ResolvedRule[], shell: string, anonymous: boolean): View {
+  private viewOf(candidates: readonly ResolvedRule[], shell: string, anonymous: boolean) {
     const rules = candidates.filter(({ rule }) => reaches(rule, shell));
     const key = `${anonymous ? 'anonymous' : ''} ${rules.map(({ position }) => position).join()}`;
     let view = this.views.get(key);
@@ -127,6 +141,6 @@ export class Whitelist {
       view = new View([...exposed, ...builtins.filter(({ name }) => !anonymous || name !== 'task_list')]);
       this.views.set(key, view);
     }
-    return view;
+    return { key, view };
   }
 }

@@ -46,7 +46,8 @@ export function unstarted(now = Date.now()) {
 }
 
 export function draftOf(call: Call, id: string, { ledger, tracer }: Services): Draft {
-  const { origin, request, entry, nesting, inputJson } = call;
+  const { origin, request, entry, nesting } = call;
+  const inputJson = JSON.stringify(request.input ?? {});
   const { caller, shell, requestId } = origin;
   const value: TaskRecord = {
     id,

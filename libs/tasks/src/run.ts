@@ -92,6 +92,10 @@ export class Run {
     return this.controller.signal;
   }
 
+  private get hasEnded(): boolean {
+    return this.ending !== undefined;
+  }
+
   /** Whether no step is under way, so that the run could stop here and lose nothing. */
   get betweenSteps(): boolean {
     return this.stepsInFlight === 0;
@@ -101,7 +105,6 @@ export class Run {
   start(): void {
     if (this.ending) return;
     this.startedAt = performance.now();
-    this.services.runs.add(this);
     try {
       const returned = this.call.entry.handler(this.call.input, new Context(this));
       if (isThenable(returned) || this.call.entry.output) void this.awaitResult(returned);
@@ -109,6 +112,7 @@ export class Run {
     } catch (error) {
       this.threw(error);
     }
+    if (!this.hasEnded) this.services.runs.add(this);
   }
 
   /** Starts the run of a task that a worker has claimed. */

@@ -156,7 +156,6 @@ export class Worker {
       request: { tool, message: opening.message, abilities, traceparent },
       entry,
       input: checked.value,
-      inputJson: opening.input,
       approvals: [],
       nesting: parent && { parentId: parent.id, taskId: id, depth: parent.depth },
     };

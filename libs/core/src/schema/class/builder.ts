@@ -1,5 +1,4 @@
-import type { JsonObject } from '../../json.js';
-import { fresh } from '../json/defaults.js';
+import { copyJson, type JsonObject } from '../../json.js';
 import type { Role } from '../json/publish.js';
 import type { Checked } from '../schema.js';
 import { IssueList, mismatch } from '../wording.js';
@@ -72,7 +71,7 @@ export class Builder {
         }
         instance[key] = value;
       } else if (field.default !== undefined) {
-        instance[key] = this.convert(property, fresh(field.default), late, here);
+        instance[key] = this.convert(property, copyJson(field.default), late, here);
       }
       if (here && property.lateRules.length > 0) late?.found.push({ instance, property, keys: here });
     }

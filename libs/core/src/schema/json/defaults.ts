@@ -1,4 +1,4 @@
-import { isObject, type Json } from '../../json.js';
+import { copyJson, isObject } from '../../json.js';
 import type { JsonSchema } from '../schema.js';
 import { dereference } from './references.js';
 import { admitsType, listOf, propertiesOf, someSchema } from './walk.js';
@@ -30,7 +30,7 @@ export function defaultsFiller(root: JsonSchema): Fill | undefined {
       steps.push((value) => {
         if (!isObject(value)) return;
         if (Object.hasOwn(value, name)) fillInside(value[name]);
-        else if (fallback !== undefined) value[name] = fresh(fallback);
+        else if (fallback !== undefined) value[name] = copyJson(fallback);
       });
     }
     if (isObject(schema.items) && !schema.prefixItems && matters(schema.items)) {
@@ -44,9 +44,4 @@ export function defaultsFiller(root: JsonSchema): Fill | undefined {
   }
 
   return someSchema(root, (node) => 'default' in node) ? fillerFor(root) : undefined;
-}
-
-/** A default that one handler may alter without the next one seeing it. */
-export function fresh(value: Json): Json {
-  return typeof value === 'object' ? (JSON.parse(JSON.stringify(value)) as Json) : value;
 }
