@@ -14,7 +14,16 @@ export { defineShell, type OpenShell, type Shell } from './shell.js';
 export type { Site } from './site.js';
 export { streamTask } from './task-events.js';
 
-export { didYouMean, duration, invalidInput, isAnonymous, isObject, quote, TercetError } from '#core';
+export {
+  didYouMean,
+  duration,
+  InFlight,
+  invalidInput,
+  isAnonymous,
+  isObject,
+  quote,
+  TercetError,
+} from '#core';
 export type { Caller, ErrorCode, Failure, Issue, Json, JsonObject, Limits } from '#core';
 
 export { dereference, exampleInput, exampleOf, hasReferences, mapChildren, nestSchema } from '#core';

@@ -1,8 +1,6 @@
 import { z } from 'zod';
-import { invalidInput } from '#core';
+import { invalidInput, issuesOf } from '#core';
 import type { ShellRequest } from './http.js';
-
-const MOST_ISSUES = 20;
 
 const compilations = new WeakMap<z.ZodType, z.ZodType>();
 
@@ -27,11 +25,7 @@ export function bodyOf<T>(request: ShellRequest, schema: z.ZodType<T>): T {
 export function checked<T>(schema: z.ZodType<T>, value: unknown, subject: string): T {
   const parsed = compiled(schema).safeParse(value ?? {});
   if (parsed.success) return parsed.data;
-  const issues = parsed.error.issues.slice(0, MOST_ISSUES).map(({ path, message }) => ({
-    path: z.core.toDotPath(path),
-    message: message.replace(/^Invalid (?:input|option): /, ''),
-  }));
-  throw invalidInput(subject, issues);
+  throw invalidInput(subject, issuesOf(parsed.error));
 }
 
 /** A schema that zod has turned into one function. That is done on first use, so it costs the start nothing. */

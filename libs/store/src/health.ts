@@ -1,4 +1,4 @@
-import { TercetError, type Log } from '#core';
+import { InFlight, TercetError, type Log } from '#core';
 import { monotonic, TIMEOUT_MS } from './timing.js';
 
 const TICK_MS = 50;
@@ -16,7 +16,7 @@ interface Call {
 
 /** Bounds the wait for a store, turns its failures into `unavailable`, and logs each outage once. */
 export class Health {
-  private readonly calls = new Set<Call>();
+  private readonly calls = new InFlight<Call>();
   private ticker?: NodeJS.Timeout;
   private lastTick = 0;
   /** Milliseconds for which the event loop was free to hear an answer. */
@@ -39,11 +39,11 @@ export class Health {
       });
       answer.then(
         (value) => {
-          this.calls.delete(call);
+          this.calls.remove(call);
           resolve(value);
         },
         (error: unknown) => {
-          if (this.calls.delete(call)) reject(this.failed(error));
+          if (this.calls.remove(call)) reject(this.failed(error));
         },
       );
     });
@@ -70,23 +70,20 @@ export class Health {
     if (this.logging) this.log.info('The store is available again.');
   }
 
-  private watch(giveUp: () => void): Call {
+  private watch(giveUp: () => void): number {
     if (!this.ticker) {
       this.lastTick = monotonic();
       this.ticker = setInterval(() => this.tick(), TICK_MS);
     }
-    const call = { since: this.attentive + this.sinceTick(), giveUp };
-    this.calls.add(call);
-    return call;
+    return this.calls.add({ since: this.attentive + this.sinceTick(), giveUp });
   }
 
   private tick(): void {
     this.attentive += this.sinceTick();
     this.lastTick = monotonic();
-    for (const call of this.calls) {
-      if (this.attentive - call.since < TIMEOUT_MS) return;
-      this.calls.delete(call);
-      call.giveUp();
+    for (const id of this.calls.ids()) {
+      if (this.attentive - (this.calls.get(id)?.since ?? 0) < TIMEOUT_MS) return;
+      this.calls.remove(id)?.giveUp();
     }
     clearInterval(this.ticker);
     this.ticker = undefined;

@@ -49,6 +49,7 @@ export class Run {
   private stepsInFlight = 0;
   private deferred?: Ending;
   private startedAt = 0;
+  private place = 0;
   private timer?: NodeJS.Timeout;
   private lazyId?: string;
   private lazyJournal?: Journal;
@@ -112,7 +113,7 @@ export class Run {
     } catch (error) {
       this.threw(error);
     }
-    if (!this.hasEnded) this.services.runs.add(this);
+    if (!this.hasEnded) this.place = this.services.runs.add(this);
   }
 
   /** Starts the run of a task that a worker has claimed. */
@@ -184,7 +185,7 @@ export class Run {
     if (this.storing) this.save(ending);
     else if (ending.type === 'fail' && this.call.entry.onAbandon)
       void tidy(this.call.entry, this.journal.held, this.log);
-    this.services.runs.remove(this);
+    this.services.runs.remove(this.place);
     this.settle(ending);
     this.abort(ending);
   }

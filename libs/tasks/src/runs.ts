@@ -1,5 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { InFlight } from '#core';
 import type { Run } from './run.js';
 
 const SHUTDOWN = { type: 'interrupt', cause: 'shutdown' } as const;
@@ -9,8 +10,8 @@ const LAST_WRITES = 2500;
 export class Runs {
   /** Set when a commit that would have given this process a claim failed, and so may have been applied. */
   inDoubt = false;
-  private readonly running = new Set<Run>();
-  private readonly byToken = new Map<string, Run>();
+  private readonly running = new InFlight<Run>();
+  private readonly byToken = new InFlight<Run, string>();
   private readonly left = new AbortController();
 
   constructor() {
@@ -26,12 +27,13 @@ export class Runs {
     this.left.abort();
   }
 
-  add(run: Run): void {
-    this.running.add(run);
+  /** Gives the number by which to remove it. */
+  add(run: Run): number {
+    return this.running.add(run);
   }
 
-  remove(run: Run): void {
-    this.running.delete(run);
+  remove(place: number): void {
+    this.running.remove(place);
   }
 
   /** From before a run asks for its claim until its last write. */
@@ -40,7 +42,7 @@ export class Runs {
   }
 
   untrack(run: Run): void {
-    this.byToken.delete(run.journal.claim.token);
+    this.byToken.remove(run.journal.claim.token);
   }
 
   holding(token: string): Run | undefined {
@@ -62,14 +64,14 @@ export class Runs {
       if (performance.now() > halfway) run.onDetach?.();
       if (handBackNow && run.storing && run.call.entry.replayable && run.betweenSteps) run.end(SHUTDOWN);
     });
-    for (const run of this.running) run.end(SHUTDOWN);
+    for (const run of this.running.values()) run.end(SHUTDOWN);
     await this.quiet(LAST_WRITES);
   }
 
   private async quiet(patience: number, visit?: (run: Run) => void): Promise<void> {
     const deadline = performance.now() + patience;
     while (this.running.size + this.byToken.size > 0 && performance.now() < deadline) {
-      if (visit) this.running.forEach(visit);
+      if (visit) for (const run of this.running.values()) visit(run);
       await sleep(10);
     }
   }

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import type { OutgoingHttpHeaders, ServerResponse } from 'node:http';
-import { TercetError, type Caller } from '#core';
+import { InFlight, TercetError, type Caller } from '#core';
 
 const KEEP_ALIVE_INTERVAL = 15_000;
 
@@ -14,7 +14,7 @@ const STREAM_HEADERS = {
 /** The requests of this process that stay open: their limit, their keep-alives, and their end at shutdown. */
 export class Streams {
   private readonly perCaller = new Map<string, number>();
-  private readonly waits = new Set<AbortController>();
+  private readonly waits = new InFlight<AbortController>();
   private ended = false;
 
   constructor(private readonly limit: number) {}
@@ -44,9 +44,9 @@ export class Streams {
   signalFor(response: ServerResponse): AbortSignal {
     const controller = new AbortController();
     if (this.ended) controller.abort();
-    this.waits.add(controller);
+    const place = this.waits.add(controller);
     whenClosed(response, () => {
-      this.waits.delete(controller);
+      this.waits.remove(place);
       controller.abort();
     });
     return controller.signal;
@@ -54,7 +54,7 @@ export class Streams {
 
   endAll(): void {
     this.ended = true;
-    for (const controller of this.waits) controller.abort();
+    for (const controller of this.waits.values()) controller.abort();
   }
 }
 

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import type { Worker } from 'node:worker_threads';
-import { messageOf, SetupError, type Consumer } from '#core';
+import { InFlight, messageOf, SetupError, type Consumer } from '#core';
 import { Batcher } from '../batcher.js';
 import type { Driver, Offer, Owner, Query, Row, Step, StoreOptions } from '../driver.js';
 import { startThread } from '../thread.js';
@@ -29,9 +29,8 @@ class SqliteDriver implements Driver {
   private readonly reads = new Batcher<Read>((requests) => this.send('read', requests));
   private readonly writes = new Batcher<Write>((requests) => this.send('write', requests));
   private readonly controls = new Batcher<Control>((requests) => this.send('control', requests));
-  private readonly pending = new Map<number, Pending>();
+  private readonly pending = new InFlight<Pending>();
   private readonly consumers: ((id: string) => Promise<void>)[] = [];
-  private lastBatch = 0;
   private closed = false;
 
   constructor(
@@ -89,8 +88,7 @@ class SqliteDriver implements Driver {
     return this.owner.health.guard(
       new Promise((resolve, reject) => {
         if (this.closed) throw new Error('The store is closed.');
-        const id = ++this.lastBatch;
-        this.pending.set(id, { resolve, reject });
+        const id = this.pending.add({ resolve, reject });
         this.writer.postMessage({
           id,
           to,
@@ -104,11 +102,11 @@ class SqliteDriver implements Driver {
   private actOn(report: Report): void {
     switch (report.is) {
       case 'answer':
-        this.settle(report.id)?.resolve(report.rows);
+        this.pending.remove(report.id)?.resolve(report.rows);
         break;
       case 'failure':
         this.owner.health.failed(new Error(report.reason));
-        for (const id of report.ids) this.settle(id)?.reject(new Error(report.reason));
+        for (const id of report.ids) this.pending.remove(id)?.reject(new Error(report.reason));
         break;
       case 'deliveries':
         for (const delivery of report.deliveries) void this.deliver(delivery);
@@ -120,12 +118,6 @@ class SqliteDriver implements Driver {
       case 'renewal':
         this.owner.renewed(report.at);
     }
-  }
-
-  private settle(id: number): Pending | undefined {
-    const pending = this.pending.get(id);
-    this.pending.delete(id);
-    return pending;
   }
 
   private async deliver([consumer, ticket, id]: Delivery): Promise<void> {

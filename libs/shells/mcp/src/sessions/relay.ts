@@ -1,4 +1,4 @@
-import type { Json, Site } from 'tercet/shell';
+import { InFlight, type Json, type Site } from 'tercet/shell';
 
 type Listener = (payload: Json) => void;
 
@@ -6,7 +6,7 @@ const CHANNEL = 'relay';
 
 /** Carries a client's message from the replica that received it to the one that waits for it. */
 export class Relay {
-  private readonly listeners = new Map<string, Set<Listener>>();
+  private readonly listeners = new InFlight<Set<Listener>, string>();
 
   constructor(private readonly store: Site['store']) {}
 
@@ -22,7 +22,7 @@ export class Relay {
     const listeners = this.listeners.get(address) ?? new Set();
     this.listeners.set(address, listeners.add(listener));
     return () => {
-      if (listeners.delete(listener) && listeners.size === 0) this.listeners.delete(address);
+      if (listeners.delete(listener) && listeners.size === 0) this.listeners.remove(address);
     };
   }
 
