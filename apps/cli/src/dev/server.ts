@@ -2,13 +2,19 @@ import { launch, ownProcess, readConfiguration, type ProcessOptions } from '#hos
 import { fail } from '../failure.js';
 import { banner } from './banner.js';
 import { developerKey, forDevelopment } from './developer.js';
+import { onImport, otherSources } from './sources.js';
+import type { ServerMessage } from './supervisor.js';
 
 const options = JSON.parse(process.argv[2] ?? '{}') as ProcessOptions & {
   config: string;
   isRestart: boolean;
 };
 
+// With a callback, a message to a supervisor that has gone is dropped, not thrown.
+const tell = (message: ServerMessage) => process.send?.(message, () => undefined);
+
 try {
+  onImport((loaded) => tell({ loaded }));
   const configuration = readConfiguration(options, (data) =>
     forDevelopment(data, developerKey(options.config)),
   );
@@ -16,7 +22,8 @@ try {
   const stop = ownProcess(launched, { handBackNow: true });
   // The supervisor disconnects to restart this process, and cannot die without disconnecting.
   process.once('disconnect', stop);
-  if (process.connected) process.send?.('ready');
+  for (const loaded of otherSources(configuration)) tell({ loaded });
+  if (process.connected) tell('ready');
   else stop();
   if (!options.isRestart) console.log(banner(launched.runtime, developerKey(options.config)));
 } catch (error) {

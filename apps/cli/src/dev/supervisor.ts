@@ -1,27 +1,36 @@
 import { fork, type ChildProcess } from 'node:child_process';
-import { existsSync } from 'node:fs';
-import { basename, dirname, relative, resolve } from 'node:path';
-import { watch } from 'chokidar';
+import { existsSync, realpathSync } from 'node:fs';
+import { basename, dirname, join, resolve } from 'node:path';
 import type { ProcessOptions } from '#host';
+import { Watcher } from './watcher.js';
 
-const SOURCE = /\.(?:[cm]?[jt]s|ya?ml)$|^\.env$/;
-const SETTLE = 100;
+export type ServerMessage = 'ready' | { readonly loaded: string };
 
-/** Runs the server in a child process, and starts it afresh when the configuration or a source file changes. */
+/** Runs the server in a child process, and starts it afresh when a file that it has loaded changes. */
 export function supervise(options: ProcessOptions): void {
   const config = resolve(options.config ?? 'tercet.yaml');
-  const folder = dirname(config);
   let server: ChildProcess | undefined;
   let starts = 0;
   let next: 'wait' | 'restart' | 'exit' = existsSync(config) ? 'wait' : 'exit';
+  // Node reports modules by their real paths.
+  const folder = existsSync(config) ? realpathSync(dirname(config)) : dirname(config);
+  const watcher = new Watcher(join(folder, basename(config)), (file) => {
+    console.log(`${file} changed. Restarting.`);
+    stop('restart');
+  });
 
   const start = () => {
+    watcher.serverStarted();
     server = fork(new URL('server.js', import.meta.url), [
       JSON.stringify({ ...options, isRestart: starts > 0 }),
     ]);
-    server.once('message', () => starts++);
+    server.on('message', (message: ServerMessage) => {
+      if (message === 'ready') starts++;
+      else watcher.serverLoaded(message.loaded);
+    });
     server.once('exit', (code) => {
       server = undefined;
+      watcher.serverEnded();
       if (next === 'exit') process.exit(code ?? 1);
       if (next === 'restart') start();
       else console.error('Waiting for a file to change.');
@@ -37,20 +46,6 @@ export function supervise(options: ProcessOptions): void {
     }
   };
 
-  let timer: NodeJS.Timeout | undefined;
-  const ignored = (path: string, stats?: { isFile(): boolean }) =>
-    stats?.isFile()
-      ? !SOURCE.test(basename(path))
-      : /^(?:\.(?!env$)|node_modules$|dist$)/.test(basename(relative(folder, path)));
-  watch(folder, { ignored, ignoreInitial: true, ignorePermissionErrors: true }).on('all', (event, path) => {
-    // A running server cannot be using a file that is new, and its tools may well be writing some.
-    if (event.endsWith('Dir') || (event === 'add' && server && basename(path) !== '.env')) return;
-    clearTimeout(timer);
-    timer = setTimeout(() => {
-      console.log(`${relative(folder, path)} changed. Restarting.`);
-      stop('restart');
-    }, SETTLE);
-  });
   for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => stop('exit'));
   start();
 }

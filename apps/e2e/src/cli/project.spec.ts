@@ -35,6 +35,33 @@ test('a new project passes its test, reaches a real client, and is served throug
   await dev.kill('SIGTERM');
 }, 120_000);
 
+test('tercet dev restarts for each file that it loaded, wherever it is, and for no other', async () => {
+  const root = project({
+    'shared/rate.cjs': 'module.exports = require("./rate.json");',
+    'shared/rate.json': '1',
+    'app/tercet.yaml': { modules: ['./tools.ts'] },
+    'app/notes.yaml': 'a: 1',
+    'app/unused.ts': '',
+    'app/tools.ts': `import { defineTool } from 'tercet';
+      import rate from '../shared/rate.cjs';
+      console.log('Rate', rate);
+      export default defineTool({ name: 'rate', description: 'Works.' }, () => rate);`,
+  });
+  const dev = start(['dev', '--listen', '0', '--admin-listen', '0'], { cwd: join(root, 'app') });
+  await until(() => dev.stdout.includes('is serving'));
+  const change = (file, text) => writeFileSync(join(root, file), text);
+  const restarts = () => dev.stdout.match(/\S+(?= changed\. Restarting)/g);
+
+  // A burst of changes is told once, by the last file that counts. The watcher may not have reached this one yet.
+  await until(async () => {
+    for (const file of ['shared/rate.json', 'app/notes.yaml', 'app/unused.ts']) change(file, '2');
+    return until(restarts, 1000);
+  });
+  await until(() => dev.stdout.includes('Rate 2'));
+  expect([...new Set(restarts())]).toEqual(['../shared/rate.json']);
+  await dev.kill('SIGTERM');
+});
+
 test('init writes nothing if it would overwrite a file', async () => {
   const cwd = project({ 'records.ts': 'mine' });
   expect(await run(['init'], { cwd })).toMatchObject({
