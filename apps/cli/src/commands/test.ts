@@ -2,6 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { readdirSync, statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { Command } from 'commander';
+import { examplesOf } from '../command.js';
 import { CommandError } from '../failure.js';
 
 const SKIPPED = /^(?:\.|node_modules$|dist$)/;
@@ -17,8 +18,9 @@ function testsIn(folder: string): string[] {
 export default new Command('test')
   .description("Run TypeScript tests with Node's test runner, with no build step.")
   .argument('[paths...]', 'files, or folders to search for *.test.ts', ['.'])
-  .addHelpText('after', '\nExamples:\n  tercet test\n  tercet test orders.test.ts')
-  .action((paths: string[]) => {
+  .option('--json', 'print { ok, tests }')
+  .addHelpText('after', examplesOf(['tercet test', 'tercet test orders.test.ts']))
+  .action((paths: string[], { json }: { json?: boolean }) => {
     const files = paths.flatMap((path) => {
       const found = statSync(path, { throwIfNoEntry: false });
       if (!found) throw new CommandError(`There is no file or folder ${path}.`);
@@ -28,5 +30,6 @@ export default new Command('test')
       throw new CommandError(`There is no *.test.ts in ${paths.join(', ')}. "tercet generate" writes one.`);
     }
     const flags = ['--import', import.meta.resolve('tercet/register'), '--test'];
+    if (json) flags.push('--test-reporter', import.meta.resolve('../test/json-reporter.js'));
     process.exitCode = spawnSync(process.execPath, [...flags, ...files], { stdio: 'inherit' }).status ?? 1;
   });

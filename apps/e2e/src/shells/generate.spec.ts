@@ -41,6 +41,24 @@ test('tercet test fails when a test does, and when there is none', async () => {
   });
 });
 
+test('tercet test --json gives the verdict on each test, and keeps what tests print apart', async () => {
+  const cwd = project({
+    'a.test.ts': `import { describe, test } from 'node:test';
+      describe('sums', () => {
+        test('adds', () => console.log('Noise.'));
+        test('divides', () => Promise.reject(new Error('By zero.')));
+        test.skip('later');
+      });`,
+  });
+  const { code, stdout, stderr } = await run(['test', '--json'], { cwd });
+  const tests = [
+    { name: 'adds', file: 'a.test.ts', verdict: 'pass' },
+    { name: 'divides', file: 'a.test.ts', verdict: 'fail', error: 'By zero.' },
+    { name: 'later', file: 'a.test.ts', verdict: 'skip' },
+  ];
+  expect([code, JSON.parse(stdout), stderr]).toEqual([1, { ok: false, tests }, 'Noise.\n']);
+});
+
 test('generate overwrites nothing, and refuses a name that would not work', async () => {
   const cwd = project({ 'orders.ts': 'mine' });
   for (const [args, message] of [
