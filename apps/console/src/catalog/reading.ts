@@ -1,14 +1,21 @@
 import type { Tone, Trial } from '../data/answers.js';
 
+/** A tool's own result may have a `task_id` too, but only a handle has both of these. */
+interface Handle {
+  readonly task_id?: unknown;
+  readonly poll_after_ms?: unknown;
+}
+
 /** What the three protocols' answers have that says how a call went. */
 interface Answer {
   readonly error?: unknown;
-  readonly result?: {
-    readonly isError?: boolean;
-    readonly task_id?: unknown;
-    readonly structuredContent?: { readonly task_id?: unknown };
-    readonly task?: { readonly id?: unknown; readonly status?: { readonly state?: string } };
-  } | null;
+  readonly result?:
+    | (Handle & {
+        readonly isError?: boolean;
+        readonly structuredContent?: Handle;
+        readonly task?: { readonly id?: unknown; readonly status?: { readonly state?: string } };
+      })
+    | null;
 }
 
 export function parsed(body: string): unknown {
@@ -29,7 +36,8 @@ export function outcomeOf({ status, body }: Trial['response']): {
   const state = result?.task?.status?.state ?? '';
   if (status !== 200 || error || result?.isError || /_(?:FAILED|REJECTED|CANCELED)$/.test(state))
     return { label: 'Error', tone: 'bad' };
-  const id = result?.task_id ?? result?.structuredContent?.task_id ?? result?.task?.id;
+  const handle = result?.structuredContent ?? result;
+  const id = state ? result?.task?.id : handle?.poll_after_ms !== undefined && handle.task_id;
   return typeof id === 'string' && state !== 'TASK_STATE_COMPLETED'
     ? { label: 'Task', tone: 'busy', taskId: id }
     : { label: 'Result', tone: 'good' };
