@@ -41,6 +41,14 @@ test('every example in the manual that stands on its own compiles against the bu
   expect(examples.length).toBeGreaterThan(5);
 });
 
+test("the stack's nginx treats requests as the manual's does", () => {
+  const directives = (text) => text.match(/^ {2}(?:proxy_|client_|keepalive).*?;/gm);
+  const [documented] = /```nginx[^]*?```/.exec(pages.find(({ page }) => page === 'docs/proxy.md').text);
+  const shipped = readFileSync(join(ROOT, 'docker/nginx.conf'), 'utf8');
+  expect(new Set(directives(shipped))).toEqual(new Set(directives(documented)));
+  expect(directives(shipped)).toContain('  proxy_set_header Host $host;');
+});
+
 test('every link in the manual leads to a file', () => {
   const broken = pages.flatMap(({ page, text }) =>
     [...text.matchAll(/\]\((?!https?:|#)([^)#]+)/g)]
