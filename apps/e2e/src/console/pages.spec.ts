@@ -1,4 +1,5 @@
 import { ToolError } from 'tercet';
+import { describeStores } from '#store/fixtures';
 import { callerOf } from '../support/caller.js';
 import { http, useGateways } from '../support/gateways.js';
 import { aborted, tool } from '../support/tools.js';
@@ -143,38 +144,54 @@ describeBrowser('the console', (open) => {
     await shows(rowsOf(page, 'Tasks'), [/Running 3 of 8.*A2A/, /Running 3 of 8.*MCP/]);
   });
 
-  test('tasks appear as they come, are filtered, show their attempts, and are retried', async () => {
-    let runs = 0;
-    const flaky = tool({ slow: true, resumable: true }, async (_input, ctx) => {
-      await ctx.step('load', () => 'loaded');
-      if (++runs === 1) throw new Error('A hiccup.');
-      if (runs === 2) throw new ToolError('The ledger is locked.');
-      return 'done';
-    });
-    const gateway = await start([flaky], { tasks: { backoff: '5ms' } });
-    const page = await open(gateway, 'olga', 'tasks');
-    await sees(page, 'No tasks yet');
-    await callerOf(gateway, 'alice').call('work');
-    await shows(rowsOf(page, 'Tasks'), [/work .* Failed The ledger is locked. key:alice/]);
-    await page.getByLabel('Caller').fill('key:bob');
-    await sees(page, 'No task matches');
-    await page.getByLabel('Caller').fill('key:alice');
+  describeStores('on a store', (newStore) => {
+    test('tasks appear as they come, are filtered, show their attempts, and are retried', async () => {
+      let runs = 0;
+      const flaky = tool({ slow: true, resumable: true }, async (_input, ctx) => {
+        await ctx.step('load', () => 'loaded');
+        if (++runs === 1) throw new Error('A hiccup.');
+        if (runs === 2) throw new ToolError('The ledger is locked.');
+        return 'done';
+      });
+      const gateway = await start([flaky], { store: newStore(), tasks: { backoff: '5ms' } });
+      const page = await open(gateway, 'olga', 'tasks');
+      await sees(page, 'No tasks yet');
+      await callerOf(gateway, 'alice').call('work');
+      await shows(rowsOf(page, 'Tasks'), [/work .* Failed The ledger is locked. key:alice/]);
+      await page.getByLabel('Caller').fill('key:bob');
+      await sees(page, 'No task matches');
+      await page.getByLabel('Caller').fill('key:alice');
+      await page.getByLabel('Tool').fill('work');
+      await page.waitForURL(/(?=.*alice).*tool=work/);
+      await sees(page.getByRole('radiogroup', { name: 'State' }), 'Failed 1');
 
-    await page.getByRole('link', { name: 'work' }).click();
-    const timeline = page.getByRole('region', { name: 'Timeline' }).locator('li');
-    await shows(timeline, [
-      'Called',
-      'Queued',
-      'attempt 1',
-      'Step load',
-      'Queued again',
-      'attempt 2',
-      'Failed',
-    ]);
-    await button(page, 'Retry').click();
-    await button(page, 'Retry the task').click();
-    await sees(page, 'Retry of');
-    expect(await code(page, 'Result')).toBe('"done"');
+      await page.getByRole('link', { name: 'work' }).click();
+      const timeline = page.getByRole('region', { name: 'Timeline' }).locator('li');
+      await shows(timeline, [
+        'Called',
+        'Queued',
+        'attempt 1',
+        'Step load',
+        'Queued again',
+        'attempt 2',
+        'Failed',
+      ]);
+      await button(page, 'Retry').click();
+      await button(page, 'Retry the task').click();
+      await sees(page, 'Retry of');
+      expect(await code(page, 'Result')).toBe('"done"');
+    });
+
+    test('the directory lists agents with their leases, by action', async () => {
+      const gateway = await start([order], { ...DIRECTORY, store: newStore() });
+      const page = await open(gateway, 'olga', 'directory');
+      await sees(page, 'No agents yet');
+      await register(gateway, agent({ agentId: 'a' }));
+      await register(gateway, agent({ agentId: 'b', name: 'Clerk', capabilities: [{ action: 'file' }] }));
+      await shows(rowsOf(page, 'Agents'), [/Librarian.*search key:alice .*left of 10 min/, /Clerk/]);
+      await page.getByLabel('Action').fill('file');
+      await shows(rowsOf(page, 'Agents'), [/Clerk/]);
+    });
   });
 
   test('an approver reads the exact input, and decides by keyboard', async () => {
@@ -201,17 +218,6 @@ describeBrowser('the console', (open) => {
     await page.getByLabel('Reason').fill('Too much.');
     await page.keyboard.press('Enter');
     expect((await alice.final(second.task_id)).error.message).toContain('Too much.');
-  });
-
-  test('the directory lists agents with their leases, by action', async () => {
-    const gateway = await start([order], DIRECTORY);
-    const page = await open(gateway, 'olga', 'directory');
-    await sees(page, 'No agents yet');
-    await register(gateway, agent({ agentId: 'a' }));
-    await register(gateway, agent({ agentId: 'b', name: 'Clerk', capabilities: [{ action: 'file' }] }));
-    await shows(rowsOf(page, 'Agents'), [/Librarian.*search key:alice .*left of 10 min/, /Clerk/]);
-    await page.getByLabel('Action').fill('file');
-    await shows(rowsOf(page, 'Agents'), [/Clerk/]);
   });
 
   test('markup from tools, callers and agents stays text on every page, and fits a phone', async () => {
