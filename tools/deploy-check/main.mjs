@@ -1,6 +1,6 @@
 /** Checks what is in docker/ as far as that can be done with no container engine and no cluster. */
-import { spawnSync } from 'node:child_process';
 import { Argument, program } from 'commander';
+import { onPath } from '../programs.mjs';
 import { checkChart } from './chart.mjs';
 import { checkImage } from './image.mjs';
 import { checkStack } from './stack.mjs';
@@ -26,7 +26,7 @@ program
 const names = program.args.length > 0 ? program.args : ['rules', 'chart', 'stack'];
 
 const needed = new Set(names.flatMap((name) => CHECKS[name].needs));
-const missing = [...needed].filter((tool) => spawnSync('sh', ['-c', 'command -v "$0"', tool]).status !== 0);
+const missing = [...needed].filter((tool) => !onPath(tool));
 if (missing.length > 0)
   program.error(`Not on PATH: ${missing.join(', ')}. docs/deployment.md says where to get them.`);
 

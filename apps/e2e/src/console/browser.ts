@@ -1,26 +1,12 @@
-import { existsSync } from 'node:fs';
-import { delimiter, join } from 'node:path';
-import { afterAll, afterEach, beforeAll, describe, expect, test } from '@jest/globals';
+import { afterAll, afterEach, beforeAll, expect } from '@jest/globals';
+import { describeWith, onPath } from '../../../../tools/programs.mjs';
 import { until } from '../support/waiting.js';
 
-const executablePath = process.env.PATH.split(delimiter)
-  .flatMap((folder) => ['chromium', 'chromium-browser', 'google-chrome'].map((name) => join(folder, name)))
-  .find((path) => existsSync(path));
-
+const BROWSERS = ['chromium', 'chromium-browser', 'google-chrome'];
 const OFFLINE = ['--disable-quic', '--disable-background-networking', '--disable-component-update'];
 
-/**
- * `describe`, for tests that need Chromium. Without it they are skipped, except in CI, where that fails.
- * The block is given a way to open a gateway's console, signed in if there is a key.
- */
-export function describeBrowser(title, block) {
-  if (!executablePath && process.env.CI === 'true') {
-    return test(title, () => {
-      throw new Error('chromium is not on PATH. Install it: CI does not skip the browser tests.');
-    });
-  }
-  (executablePath ? describe : describe.skip)(title, () => block(useBrowser()));
-}
+/** The block is given a way to open a gateway's console, signed in if there is a key. */
+export const describeBrowser = (title, block) => describeWith(...BROWSERS)(title, () => block(useBrowser()));
 
 /** Fails any test in which the console throws, breaks its content security policy or asks another origin. */
 function useBrowser() {
@@ -28,7 +14,10 @@ function useBrowser() {
   const faults = [];
   beforeAll(async () => {
     const { chromium } = await import('playwright-core');
-    browser = await chromium.launch({ executablePath, args: ['--disable-gpu', ...OFFLINE] });
+    browser = await chromium.launch({
+      executablePath: onPath(...BROWSERS),
+      args: ['--disable-gpu', ...OFFLINE],
+    });
   });
   afterEach(async () => {
     await Promise.all(browser.contexts().map((context) => context.close()));

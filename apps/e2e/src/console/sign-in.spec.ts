@@ -1,4 +1,4 @@
-import { freePort } from '../../../../tools/free-port.mjs';
+import { freePort } from '#store/fixtures';
 import { useCleanup } from '../access/cleanup.js';
 import { openProvider } from '../access/oauth-flow.js';
 import { AUTH, http, useGateways } from '../support/gateways.js';
