@@ -18,6 +18,7 @@ const swc = [
 module.exports = {
   roots: ['apps', 'libs', 'examples'].map((folder) => `<rootDir>/${folder}`),
   testMatch: ['**/*.spec.ts'],
+  testEnvironment: '<rootDir>/jest.environment.cjs',
   testTimeout: 120_000,
   // More than a small machine has cores, as many tests wait for a lease to lapse or a process to start.
   maxWorkers: 4,

@@ -13,6 +13,12 @@ export const ROOT = fileURLToPath(new URL('../../../..', import.meta.url));
 /** The built entry of an app, such as `cli` or `worker`. */
 export const entryOf = (app) => join(ROOT, 'dist/apps', app, 'src/main.js');
 
+/** These processes end too soon for V8's optimizer to earn back its CPU, which other tests are waiting for. */
+const SHORT_LIVED = ['--no-opt', '--single-threaded-gc', '--min-semi-space-size=16'];
+
+/** The arguments with which Node runs an app. */
+export const argsOf = (app, ...args) => [...SHORT_LIVED, entryOf(app), ...args];
+
 /** Gives ways to write projects and run the built apps on them. All is removed after each test. */
 export function useProcesses() {
   const folders = [];
@@ -35,7 +41,7 @@ export function useProcesses() {
   }
 
   function start(args, { app = 'cli', cwd, env } = {}) {
-    const child = spawn(process.execPath, [entryOf(app), ...args], { cwd, env: { ...process.env, ...env } });
+    const child = spawn(process.execPath, argsOf(app, ...args), { cwd, env: { ...process.env, ...env } });
     const started = {
       child,
       stdout: '',
