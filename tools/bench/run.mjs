@@ -11,8 +11,9 @@ async function attempt(result, work) {
 }
 
 /**
- * A measure's `open` starts a row's server, warms it up and gives a function that takes one sample. All the servers
- * then stay up and are sampled in turn, so that a machine whose speed drifts affects all alike.
+ * A measure's `open` starts a row's server, and gives a function that takes one sample. All the servers stay up and
+ * are sampled in turn, so that a machine whose speed drifts affects all alike. The warm-up is more such rounds, which
+ * are thrown away: V8 drops optimized code in a process that is left idle for long.
  */
 export async function runRows({ name, measure, setup }, rows, options) {
   const results = rows.map(({ name, isBaseline }) => ({ name, isBaseline, samples: [] }));
@@ -28,10 +29,17 @@ export async function runRows({ name, measure, setup }, rows, options) {
       );
     });
   }
-  for (let round = 1; round <= options.rounds; round++) {
-    console.error(`${name}: round ${round} of ${options.rounds}`);
+
+  const warmupRounds = measure.defaults.warmup ? Math.ceil(options.warmup / options.duration) : 0;
+  for (let round = -warmupRounds; round < options.rounds; round++) {
+    const isWarmup = round < 0;
+    if (round === -warmupRounds || round === 0)
+      console.error(`${name}: ${isWarmup ? 'warming up' : 'measuring'}`);
     for (const [index, result] of results.entries()) {
-      await attempt(result, async () => result.samples.push(await samplers[index]()));
+      await attempt(result, async () => {
+        const sample = await samplers[index](isWarmup);
+        if (!isWarmup) result.samples.push(sample);
+      });
     }
   }
   await Promise.all(stages.map((stage) => stage.clear()));

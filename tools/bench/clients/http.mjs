@@ -1,4 +1,6 @@
-import { request } from 'undici';
+import { once } from 'node:events';
+import { request } from 'node:http';
+import { text as textOf } from 'node:stream/consumers';
 import { check, numbered } from './exchange.mjs';
 import { wrk } from './wrk.mjs';
 
@@ -19,20 +21,19 @@ export class HttpClient {
   async open(exchange) {
     const { path, headers, body, status } = this.#addressed(exchange);
     const method = body === undefined ? 'GET' : 'POST';
-    const response = await request(this.origin + path, { method, headers, body: body && numbered(body) });
+    const sent = request(this.origin + path, { method, headers }).end(body && numbered(body));
+    const [response] = await once(sent, 'response');
     if (![status ?? 200].flat().includes(response.statusCode)) {
-      throw new Error(
-        `${path} answered ${response.statusCode}: ${(await response.body.text()).slice(0, 500)}`,
-      );
+      throw new Error(`${path} answered ${response.statusCode}: ${(await textOf(response)).slice(0, 500)}`);
     }
     return response;
   }
 
   async send(exchange) {
-    const { headers, body } = await this.open(exchange);
-    const text = await body.text();
+    const response = await this.open(exchange);
+    const text = await textOf(response);
     check(exchange, text);
-    return { headers, text };
+    return { headers: response.headers, text };
   }
 
   load(exchanges, options) {

@@ -6,9 +6,9 @@ export const CONNECTIONS = 32;
 export const load = {
   columns: { cpu: 'CPU µs a request', rate: 'Requests/s', p99: 'p99 ms', memory: 'Memory MB' },
   ratios: { cpu: 'CPU ratio', p99: 'p99 ratio' },
-  defaults: { warmup: 4, duration: 0.5, rounds: 7 },
+  defaults: { warmup: 4, duration: 0.25, rounds: 15 },
 
-  async open(stage, { server, traffic, setup }, { warmup, duration }) {
+  async open(stage, { server, traffic, setup }, { duration }) {
     const { client, running } = await server.start(stage, setup);
     const atStart = {
       ready: performance.now() - running.startedAt,
@@ -17,13 +17,9 @@ export const load = {
     const exchanges = await traffic(client, setup);
     const { connections = CONNECTIONS } = setup;
 
-    // The compiler finishes sooner with both cores. In several runs, so that it also sees connections close.
-    for (let run = 0; run < 3; run++) {
-      await client.load(exchanges, { seconds: warmup / 3, connections });
-    }
-    pin(running.child.pid, CORES.server);
-
-    return async () => {
+    return async (isWarmup) => {
+      // The compiler finishes sooner with both cores.
+      if (!isWarmup) pin(running.child.pid, CORES.server);
       const before = stage.cpuMicroseconds();
       const run = await client.load(exchanges, { seconds: duration, connections, core: CORES.client });
       const operations = run.requests / exchanges.length;

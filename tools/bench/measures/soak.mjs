@@ -31,7 +31,7 @@ function tasks(client, setup) {
 
   async function abandon(subscription) {
     const id = await submit(client, traffic.anp('hold', {}, '"task_id"'));
-    const { body } = await client.open(subscription(id));
+    const body = await client.open(subscription(id));
     await once(body, 'data');
     body.on('error', () => {}).destroy();
     await cancel(client, id);

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Stage } from '../servers/stage.mjs';
+import { afresh } from '../servers/stage.mjs';
 
 const REST_MS = 2000;
 
@@ -9,20 +9,13 @@ export const start = {
   ratios: { opened: 'Time ratio' },
   defaults: { rounds: 3 },
 
-  open:
-    (_stage, { server, traffic, setup }) =>
-    async () => {
-      const stage = new Stage();
-      try {
-        const { client, running } = await server.start(stage, setup);
-        const exchanges = await traffic(client, setup);
-        const opened = performance.now() - running.startedAt;
-        for (const exchange of exchanges) await client.send(exchange);
-        const called = performance.now() - running.startedAt;
-        await sleep(REST_MS);
-        return { opened, called, memory: stage.residentMegabytes() };
-      } finally {
-        await stage.clear();
-      }
-    },
+  open: afresh(async (stage, { server, traffic, setup }) => {
+    const { client, running } = await server.start(stage, setup);
+    const exchanges = await traffic(client, setup);
+    const opened = performance.now() - running.startedAt;
+    for (const exchange of exchanges) await client.send(exchange);
+    const called = performance.now() - running.startedAt;
+    await sleep(REST_MS);
+    return { opened, called, memory: stage.residentMegabytes() };
+  }),
 };

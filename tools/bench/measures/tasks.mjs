@@ -27,11 +27,10 @@ async function timeEach(operation, seconds, pauseMs = 0) {
 /** The clock stops when the last task has completed. CPU and memory are those of every part, Redis included. */
 export const taskThroughput = {
   columns: { rate: 'Tasks/s', cpu: 'CPU µs a task', p99: 'Submit p99 ms', memory: 'Memory MB' },
-  defaults: { warmup: 4, duration: 1.5, rounds: 3 },
+  defaults: { warmup: 4, duration: 1, rounds: 5 },
 
-  async open(stage, { server, setup }, { warmup, duration }) {
+  async open(stage, { server, setup }, { duration }) {
     const { client } = await server.start(stage, setup);
-    await submitAll(client, setup, { seconds: warmup });
 
     return async () => {
       const [latest] = (await list(client, { limit: 1 })).tasks;
@@ -40,7 +39,7 @@ export const taskThroughput = {
       const [cpu, memory] = [stage.cpuMicroseconds() - before, stage.residentMegabytes()];
 
       let completed = 0;
-      for await (const { state } of changedAfter(client, latest.task_id))
+      for await (const { state } of changedAfter(client, latest?.task_id))
         if (state === 'completed') completed++;
       if (completed !== requests)
         throw new Error(`${requests} tasks were accepted, but ${completed} completed.`);
@@ -51,15 +50,14 @@ export const taskThroughput = {
 
 export const taskLatency = {
   columns: { p50: 'Submit to result, p50 ms' },
-  defaults: { warmup: 2, duration: 1, rounds: 3 },
+  defaults: { warmup: 2, duration: 0.5, rounds: 5 },
 
-  async open(stage, { server, setup }, { warmup, duration }) {
+  async open(stage, { server, setup }, { duration }) {
     const { client } = await server.start(stage, setup);
     const run = async () =>
       readCompleted(client, setup, { task_id: await submit(client, submission(setup)), wait_ms: 8000 });
-    await timeEach(run, warmup);
     // The pause lets the worker go idle, so that each task has to wake it.
-    return async () => ({ p50: await timeEach(run, duration, 20) });
+    return async (isWarmup) => ({ p50: await timeEach(run, duration, isWarmup ? 0 : 20) });
   },
 };
 
@@ -81,7 +79,7 @@ async function fill(client, setup, total) {
 export const taskHistory = {
   columns: { get: 'Get ms', list: 'List ms', stored: 'Tasks', filled: 'Filled in s', memory: 'Memory MB' },
   ratios: { get: 'Get ratio', list: 'List ratio' },
-  defaults: { warmup: 4, duration: 0.5, rounds: 7 },
+  defaults: { warmup: 2, duration: 0.25, rounds: 9 },
 
   async open(stage, { server, setup }, options) {
     const { client } = await server.start(stage, setup);
@@ -92,13 +90,9 @@ export const taskHistory = {
     const getAny = () =>
       readCompleted(client, setup, { task_id: ids[Math.floor(Math.random() * ids.length)] });
     const listLatest = () => client.send(anp('task_list', {}, '"completed"', '"next_cursor"'));
-    const time = async (seconds) => ({
-      get: await timeEach(getAny, seconds),
-      list: await timeEach(listLatest, seconds),
-    });
-    await time(options.warmup / 2);
     return async () => ({
-      ...(await time(options.duration)),
+      get: await timeEach(getAny, options.duration),
+      list: await timeEach(listLatest, options.duration),
       stored,
       filled,
       memory: stage.residentMegabytes(),

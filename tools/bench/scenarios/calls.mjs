@@ -35,7 +35,7 @@ export const calls = {
   'mcp-list-1000': {
     about: 'MCP tools/list, 1,000 tools, all pages',
     measure: load,
-    defaults: { warmup: 2, rounds: 5 },
+    defaults: { warmup: 2, rounds: 9 },
     setup: { tools: 1000 },
     groups: [mcpRows(mcpList)],
   },
@@ -92,15 +92,15 @@ export const calls = {
       [
         proxied('stdio'),
         proxied('http'),
-        row(sdk2, call, 'on Hono'),
-        aside(row(sdk2, call, 'Node transport', { nodeTransport: true })),
+        row(sdk1, call, 'on Hono'),
+        aside(row(sdk1, call, 'Node transport', { nodeTransport: true })),
       ],
     ],
   },
   'upstream-latency': {
     about: 'A proxied MCP call on one connection, beside calling the upstream directly',
     measure: latency,
-    defaults: { rounds: 5 },
+    defaults: { rounds: 9 },
     setup: { ...usual, connections: 1 },
     groups: ['stdio', 'http'].map((transport) => [proxied(transport), direct(transport)]),
   },

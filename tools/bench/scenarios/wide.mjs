@@ -1,12 +1,12 @@
 /** MCP calls away from the usual input, size, catalog and caller. */
 import { growth, load } from '../measures/load.mjs';
-import { sdk2 } from '../servers/peers.mjs';
+import { sdk1 } from '../servers/peers.mjs';
 import { tercet } from '../servers/tercet.mjs';
 import { mcpCall } from '../traffic.mjs';
 import { baseline, row, usual } from './row.mjs';
 
 const call = mcpCall(2025);
-const brief = { warmup: 3, rounds: 3 };
+const brief = { warmup: 3, rounds: 7 };
 const INPUTS = { 'class-validator': 'class', zod: 'zod', 'JSON Schema': 'json' };
 
 // With 32 of the largest at once, the wait in line would pass http.maxWait.
@@ -20,7 +20,7 @@ const SIZES = {
 const bySize = (inputs) =>
   Object.entries(SIZES).map(([size, setup]) => [
     ...inputs.map((name) => row(tercet, call, `${size}, ${name}`, { ...setup, input: INPUTS[name] })),
-    row(sdk2, call, `${size}, zod`, setup),
+    row(sdk1, call, `${size}, zod`, setup),
   ]);
 
 const ofEach = (count) =>
@@ -44,7 +44,7 @@ export const wide = {
   scale: {
     about: 'More tools, rules and keys',
     measure: growth,
-    defaults: { rounds: 5 },
+    defaults: { rounds: 9 },
     setup: { tools: 10 },
     groups: [
       [
@@ -60,7 +60,7 @@ export const wide = {
   callers: {
     about: "By kind of caller. Redis's CPU counts as Tercet's",
     measure: load,
-    defaults: { rounds: 5 },
+    defaults: { rounds: 9 },
     setup: usual,
     groups: [
       [
@@ -69,7 +69,7 @@ export const wide = {
         row(tercet, call, 'JWT, rate limit in Redis', { caller: 'jwt', store: 'redis' }),
         row(tercet, call, 'DID, with its token', { caller: 'didToken' }),
         row(tercet, call, 'DID, signing each request', { caller: 'didSignature' }),
-        row(sdk2, call, 'no credentials'),
+        row(sdk1, call, 'no credentials'),
       ],
     ],
   },

@@ -6,6 +6,16 @@ import { Process } from './process.mjs';
 const open = new Set();
 process.on('exit', () => open.forEach((stage) => stage.clear()));
 
+/** For a measure whose every sample needs new processes. Gives an `open` that runs `sample` on a stage of its own. */
+export const afresh = (sample) => (_stage, row) => async () => {
+  const stage = new Stage();
+  try {
+    return await sample(stage, row);
+  } finally {
+    await stage.clear();
+  }
+};
+
 /** The folder and the processes of one row. Each row has its own, so none inherits a heap or a store. */
 export class Stage {
   folder = mkdtempSync(join(tmpdir(), 'tercet-bench-'));
