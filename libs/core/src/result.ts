@@ -8,12 +8,17 @@ const NO_PARTS: readonly Part[] = [];
  * The value is encoded once, here, so that a shell can splice it into its reply.
  */
 export class ToolResult {
+  /** Not a property, or it would be stored with the result. */
+  readonly #partsRepeatValue: boolean;
+
   /** @param partsRepeatValue The parts only show the value in another way, so a reader of JSON needs none of them. */
   constructor(
     readonly json: string | undefined,
     readonly parts: readonly Part[] = NO_PARTS,
-    private readonly partsRepeatValue = false,
-  ) {}
+    partsRepeatValue = false,
+  ) {
+    this.#partsRepeatValue = partsRepeatValue;
+  }
 
   static from(returned: unknown): ToolResult {
     if (returned instanceof Content) return new ToolResult(toJson(returned.value), returned.parts);
@@ -42,7 +47,7 @@ export class ToolResult {
 
   /** The result as one JSON value, for protocols without parts: the value, or `{ content, value? }`. */
   get plainJson(): string {
-    if (this.parts.length === 0 || this.partsRepeatValue) return this.json ?? 'null';
+    if (this.parts.length === 0 || this.#partsRepeatValue) return this.json ?? 'null';
     return `{"content":${JSON.stringify(this.parts)}${this.json === undefined ? '' : `,"value":${this.json}`}}`;
   }
 }

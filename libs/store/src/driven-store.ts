@@ -1,4 +1,4 @@
-import type { Change, Commit, Listed, Log, Presence, Queue, Range, Store, Stored } from '#core';
+import type { Bounds, Change, Commit, Listed, Log, Presence, Queue, Range, Store, Stored } from '#core';
 import { Channels } from './channels.js';
 import type { Driver, Owner, Row } from './driver.js';
 import { decodeText, encodeBound, encodeChanges, encodeSize, encodeText, encodeValue } from './encoding.js';
@@ -65,11 +65,12 @@ export class DrivenStore implements Store {
     }));
   }
 
-  async count(index: string, above?: string): Promise<number> {
+  async count(index: string, { above, below }: Bounds = {}): Promise<number> {
     const [count] = await this.driver.read({
       op: 'count',
       index: encodeText(index),
       above: encodeBound(above),
+      below: encodeBound(below),
     });
     return Number(count);
   }

@@ -1,4 +1,4 @@
-import type { Consumer, Log } from '#core';
+import type { Bounds, Consumer, Log } from '#core';
 import type { Health } from './health.js';
 
 export interface StoreOptions {
@@ -76,19 +76,22 @@ export type Query =
   | { readonly op: 'get'; readonly key: string }
   | { readonly op: 'log'; readonly key: string; readonly skip: number; readonly limit: number }
   | RangeQuery
-  | { readonly op: 'count'; readonly index: string; readonly above?: string }
+  | CountQuery
   /** Answers with the ids whose leases held `lookback` milliseconds ago. */
   | { readonly op: 'present'; readonly lookback: number }
   | { readonly op: 'describe'; readonly id: string; readonly lookback: number };
 
 /** Answers with the position, revision and value of one record after another. */
-export interface RangeQuery {
+export interface RangeQuery extends Bounds {
   readonly op: 'range';
   readonly index: string;
-  readonly above?: string;
-  readonly below?: string;
   readonly descending?: boolean;
   readonly limit: number;
+}
+
+export interface CountQuery extends Bounds {
+  readonly op: 'count';
+  readonly index: string;
 }
 
 export interface Offer {

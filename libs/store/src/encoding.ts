@@ -1,4 +1,4 @@
-import { toJson, type Change } from '#core';
+import { EncodedJson, toJson, type Change } from '#core';
 import type { Step } from './driver.js';
 
 /** Stands for "no limit", in a form that JSON, Lua and SQLite all keep whole. */
@@ -14,7 +14,7 @@ export function decodeText(text: string): string {
 }
 
 export function encodeValue(value: unknown): string {
-  return toJson(value) ?? 'null';
+  return value instanceof EncodedJson ? value.text : (toJson(value) ?? 'null');
 }
 
 /** Positions are printable ASCII, so all that matters of any other character is on which side of them it lies. */
@@ -30,15 +30,16 @@ export function encodeSize(size: number): number {
 
 /** Refuses here what would otherwise fail halfway through a batch that holds other callers' commits. */
 export function encodeChanges(changes: readonly Change[]): Step[] {
-  const touched = new Set<string>();
-  return changes.map((change) => {
-    const step = encodeChange(change);
-    if (step.op === 'publish') return step;
-    const subject = `${step.op === 'add' ? 'counter' : 'key'} "${step.key}"`;
-    if (touched.has(subject)) throw new TypeError(`A commit changes the ${subject} twice.`);
-    touched.add(subject);
-    return step;
-  });
+  const steps = changes.map(encodeChange);
+  const records = new Set<string>();
+  const counters = new Set<string>();
+  for (const step of steps) {
+    if (step.op === 'publish') continue;
+    const [kind, touched] = step.op === 'add' ? ['counter', counters] : ['key', records];
+    if (touched.has(step.key)) throw new TypeError(`A commit changes the ${kind} "${step.key}" twice.`);
+    touched.add(step.key);
+  }
+  return steps;
 }
 
 function encodeChange(change: Change): Step {

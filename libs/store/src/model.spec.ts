@@ -78,8 +78,8 @@ class Model {
     return (descending ? listed.reverse() : listed).slice(0, limit);
   }
 
-  count(index, above) {
-    return this.range(index, { above }).length;
+  count(index, bounds) {
+    return this.range(index, bounds).length;
   }
 }
 
@@ -109,7 +109,7 @@ const commit = fc.uniqueArray(fc.oneof(put, put, add, fc.record({ remove: name, 
 const query = fc.oneof(
   fc.tuple(fc.constant('get'), name),
   fc.tuple(fc.constant('log'), name, maybe(fc.nat(4)), maybe(fc.nat(4))),
-  fc.tuple(fc.constant('count'), index, bound),
+  fc.tuple(fc.constant('count'), index, fc.record({ above: bound, below: bound })),
   fc.tuple(
     fc.constant('range'),
     index,

@@ -41,6 +41,9 @@ async function enqueue(services: Services, call: Call, wait: number): Promise<Ou
   const deadline = performance.now() + wait;
   const draft = draftOf(call, taskIdFor(call, services.salt), services);
   const { approvals } = call;
+  const mayStartNow = approvals.length === 0 && !call.entry.concurrency && !call.nesting;
+  const taken = mayStartNow && services.takeNew(call, draft);
+  if (taken) return settledBy(deadline, services, await taken);
   const { value } = await createOrFind(services, draft, [
     approvals.length > 0 ? { type: 'hold', approvals } : { type: 'enqueue' },
   ]);

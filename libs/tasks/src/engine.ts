@@ -55,6 +55,7 @@ export class Engine {
       invoker: this.invoker,
       ledger: new Ledger(parts),
       runs: new Runs(),
+      takeNew: (call, draft) => this.worker?.takeNew(call, draft),
       process: randomUUID(),
       stopped: this.stopping.signal,
     };
@@ -78,9 +79,7 @@ export class Engine {
       repeat(SWEEP_INTERVAL, () => sweeper.sweep().catch(logFault(log, 'sweep the tasks'))),
       () => sweeper.stop().catch(logFault(log, "give up the sweeper's lease")),
     ];
-    if (!this.parts.parts.includes('worker')) return;
-    this.worker = new Worker(this.services);
-    this.services.ledger.takeNew = this.worker.takeNew;
+    if (this.parts.parts.includes('worker')) this.worker = new Worker(this.services);
   }
 
   /** Takes no more queued work, and hands each replayable task back at its next step. */

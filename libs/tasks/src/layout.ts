@@ -17,12 +17,16 @@ export interface Scope {
   readonly contextId?: string;
 }
 
-/** The tasks in one state, by the time they entered it: everyone's, one caller's, or one context's. */
+/** The tasks in one state, by the time they entered it: everyone's, one caller's, or those of a caller's contexts. */
 export function stateIndex(state: TaskState, { caller, contextId }: Scope = {}): string {
   if (caller === undefined) return `state/${state}`;
-  return contextId === undefined
-    ? `caller/${state}/${caller}`
-    : `context/${state}/${JSON.stringify([caller, contextId])}`;
+  return `${contextId === undefined ? 'caller' : 'context'}/${state}/${caller}`;
+}
+
+/** What the positions of one context start with. Most contexts have one task, too few for an index of their own. */
+export function contextPrefix({ contextId }: Scope): string {
+  if (contextId === undefined) return '';
+  return `${contextId.replace(/[^\w-]/g, (unit) => `%${unit.charCodeAt(0).toString(16).padStart(4, '0')}`)}/`;
 }
 
 /** Sorts before every position of that millisecond, and after those of the one before. */
@@ -34,11 +38,12 @@ export function indexesOf(task: TaskRecord): Record<string, string> {
   const { id, state, contextId, parent } = task;
   const caller = task.caller.id;
   const position = `${timePosition(task.changedAt)}.${id}`;
-  // Without a prototype V8 keeps it as a dictionary, and makes no hidden class for each caller and context.
+  // Without a prototype V8 keeps it as a dictionary, and makes no hidden class for each caller.
   const indexes = Object.create(null) as Record<string, string>;
   indexes[stateIndex(state)] = position;
   if (!parent) indexes[stateIndex(state, { caller })] = position;
-  if (contextId !== undefined) indexes[stateIndex(state, { caller, contextId })] = position;
+  if (contextId !== undefined)
+    indexes[stateIndex(state, { caller, contextId })] = contextPrefix({ contextId }) + position;
   if (parent && !isFinal(state)) indexes[childrenIndex(parent.id)] = id;
   if (state === 'queued' && task.terms.concurrency) {
     indexes[waitingIndex(task.tool)] =

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { isFinal, TercetError } from '#core';
+import { EncodedJson, isFinal, TercetError } from '#core';
 import type { Add, Change, Limits, Log, Observer, Queue, Store, Stored } from '#core';
 import { amend } from './amend.js';
 import { Backlogs } from './backlog.js';
@@ -26,8 +26,6 @@ export interface LedgerParts {
 /** Keeps tasks in the store. Each change is one commit: head, log, indexes, counters and notices together. */
 export class Ledger {
   readonly backlogs = new Backlogs();
-  /** This process's worker, which has the first refusal of each new task. */
-  takeNew?: (task: StoredTask, entries: readonly LogEntry[]) => boolean;
   private readonly queue: Queue;
 
   constructor(private readonly parts: LedgerParts) {
@@ -58,13 +56,14 @@ export class Ledger {
     }
     const output = append.findIndex(({ type }) => type === 'output');
     const firstOutput = task.firstOutput ?? (output < 0 ? undefined : before.value.cursor + output + 1);
-    const size = Buffer.byteLength(JSON.stringify(append));
+    const encoded = append.map((entry) => new EncodedJson(entry));
+    const size = encoded.reduce((sum, { text }) => sum + Buffer.byteLength(text), 0);
     task = amend(task, { cursor: task.cursor + append.length, firstOutput, bytes: task.bytes + size });
 
     const { unfinished, bytes, running } = this.countersFor(before, task);
     const indexes = layout.indexesOf(task);
     const changes: Change[] = [
-      { put: layout.taskKey(task.id), revision: before.revision, value: task, append, indexes },
+      { put: layout.taskKey(task.id), revision: before.revision, value: task, append: encoded, indexes },
     ];
     for (const counter of [unfinished, bytes, running]) if (counter) changes.push(counter);
     if (before.revision > 0) changes.push({ publish: layout.taskChannel(task.id), message: '' });
@@ -85,10 +84,8 @@ export class Ledger {
     const after = { revision: before.revision + 1, value: task };
     const hasRoom =
       running !== undefined && (commit.totals.at(-1) ?? 0) < (task.terms.concurrency ?? Infinity);
-    const isNew = before.revision === 0;
-    const joinsQueue = task.state === 'queued' && (isNew || before.value.state !== 'queued');
-    const isTaken = joinsQueue && isNew && !task.terms.concurrency && this.takeNew?.(after, append);
-    this.followUp(after, { needsOffer: joinsQueue && !isTaken, hasRoom }).catch(
+    const needsOffer = task.state === 'queued' && (before.revision === 0 || before.value.state !== 'queued');
+    this.followUp(after, { needsOffer, hasRoom }).catch(
       logFault(this.parts.log, `follow up on task ${task.id}`),
     );
     return after;

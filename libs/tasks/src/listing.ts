@@ -1,5 +1,5 @@
-import { TASK_STATES, TercetError, type Listed, type Store, type TaskState } from '#core';
-import { stateIndex, timePosition, type Scope } from './layout.js';
+import { TASK_STATES, TercetError, type Bounds, type Listed, type Store, type TaskState } from '#core';
+import { contextPrefix, stateIndex, timePosition, type Scope } from './layout.js';
 import type { TaskRecord } from './record.js';
 
 export interface TaskFilter {
@@ -30,13 +30,13 @@ export async function listTasks(
   keep: (task: TaskRecord) => boolean = () => true,
 ): Promise<Page<TaskRecord>> {
   const { tool, limit = 50 } = filter;
-  const above = lowerBound(filter);
+  const prefix = contextPrefix(scope);
   let below = filter.cursor ? decode(filter.cursor) : undefined;
   const tasks: TaskRecord[] = [];
 
   for (let examined = 0, batch = limit + 1; examined < MOST_EXAMINED; examined += batch, batch = 200) {
     const ranges = indexesFor(scope, filter).map((index) =>
-      store.range<TaskRecord>(index, { above, below, descending: true, limit: batch }),
+      store.range<TaskRecord>(index, { ...boundsOf(scope, filter, below), descending: true, limit: batch }),
     );
     const found = (await Promise.all(ranges)).flat().sort(newestFirst).slice(0, batch);
     for (const { value, position } of found) {
@@ -44,7 +44,7 @@ export async function listTasks(
       if (matches && tasks.length === limit) return { tasks, cursor: encode(below) };
       // The indexes are read one by one, so a task that moved meanwhile can be in two.
       if (matches && !tasks.some(({ id }) => id === value.id)) tasks.push(value);
-      below = position;
+      below = position.slice(prefix.length);
     }
     if (found.length < batch) return { tasks };
   }
@@ -54,7 +54,7 @@ export async function listTasks(
 /** How many tasks a listing covers, before its `tool` filter. */
 export async function countTasks(store: Store, scope: Scope, filter: TaskFilter): Promise<number> {
   const counts = await Promise.all(
-    indexesFor(scope, filter).map((index) => store.count(index, lowerBound(filter))),
+    indexesFor(scope, filter).map((index) => store.count(index, boundsOf(scope, filter))),
   );
   return counts.reduce((sum, count) => sum + count, 0);
 }
@@ -63,8 +63,12 @@ function indexesFor(scope: Scope, { states = TASK_STATES }: TaskFilter): string[
   return [...new Set(states)].map((state) => stateIndex(state, scope));
 }
 
-function lowerBound({ since }: TaskFilter): string | undefined {
-  return since === undefined ? undefined : timePosition(since);
+function boundsOf(scope: Scope, { since }: TaskFilter, before?: string): Bounds {
+  const prefix = contextPrefix(scope);
+  const after = since === undefined ? undefined : timePosition(since);
+  return prefix
+    ? { above: prefix + (after ?? ''), below: prefix + (before ?? '~') }
+    : { above: after, below: before };
 }
 
 function newestFirst(a: Listed<unknown>, b: Listed<unknown>): number {

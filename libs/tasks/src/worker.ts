@@ -1,13 +1,15 @@
-import { describeIssues, type Call, type Consumer, type Entry } from '#core';
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { describeIssues, type Call, type Consumer, type Entry, type Json } from '#core';
 import { tidyAbandoned } from './abandoned.js';
+import { amend } from './amend.js';
 import { missingApprovals } from './approval.js';
-import { termsOf } from './draft.js';
+import { createOrFind, termsOf, type Draft } from './draft.js';
 import { History } from './history.js';
 import { RUN_QUEUE } from './layout.js';
-import type { StoredTask } from './ledger.js';
+import type { Refusal, StoredTask } from './ledger.js';
 import { failureOf, type Action } from './machine.js';
-import { logFault } from './outage.js';
-import type { LogEntry, TaskRecord } from './record.js';
+import { isOutage, logFault } from './outage.js';
+import type { TaskRecord } from './record.js';
 import { Roster } from './roster.js';
 import { Run } from './run.js';
 import type { Services } from './services.js';
@@ -38,15 +40,32 @@ export class Worker {
   }
 
   /**
-   * Takes a task that this process has just stored, if there is room, which spares it the queue and two reads.
-   * Should the process die before it has the claim, the sweeper offers the task as it would any other.
+   * Stores a new task with this worker's claim already on it, if there is room, which spares it the queue, two reads
+   * and a commit. Resolves to the task as it was when it was queued, or to the one that an equal call had stored.
    */
-  readonly takeNew = (stored: StoredTask, entries: readonly LogEntry[]): boolean => {
-    const { runs, log } = this.services;
-    if (runs.leaving.aborted || !this.slots.tryTake()) return false;
-    this.inSlot(stored.value.id, { stored, entries }).catch(logFault(log, 'start a task'));
-    return true;
-  };
+  takeNew(call: Call, draft: Draft): Promise<TaskRecord> | undefined {
+    const { services } = this;
+    if (services.runs.leaving.aborted || !this.slots.tryTake()) return undefined;
+    const queued = queuedCall(draft.value, call.entry, call.input, call.request.message);
+    const run = new Run(queued, services, { id: draft.value.id, history: new History([]) });
+    const storing = this.claim(run, (start) => createOrFind(services, draft, [{ type: 'enqueue' }, start]));
+    const perform = async (stored: StoredTask) => {
+      if (!holds(run, stored)) return;
+      // A handler may block the process, so its caller's reply goes first, at the end of this turn.
+      await nextTurn();
+      await nextTurn();
+      await this.perform(run, stored);
+    };
+    storing
+      .then(perform, () => undefined)
+      .catch(logFault(services.log, 'start a task'))
+      .finally(() => this.slots.release());
+    return storing.then((stored) =>
+      holds(run, stored)
+        ? amend(stored.value, { state: 'queued', cursor: stored.value.cursor - 1 })
+        : stored.value,
+    );
+  }
 
   private async deliver(id: string): Promise<void> {
     if (await this.slots.take(SLOT_PATIENCE)) return this.inSlot(id);
@@ -54,18 +73,15 @@ export class Worker {
     if (task?.state === 'queued') await this.services.ledger.offerAnew(task);
   }
 
-  private async inSlot(
-    id: string,
-    known?: { stored: StoredTask; entries: readonly LogEntry[] },
-  ): Promise<void> {
+  private async inSlot(id: string): Promise<void> {
     const { ledger, catalog, runs } = this.services;
     try {
-      for (let result: unknown = 'conflict'; result === 'conflict'; known = undefined) {
-        const stored = known?.stored ?? (await ledger.read(id));
+      for (let result: unknown = 'conflict'; result === 'conflict';) {
+        const stored = await ledger.read(id);
         if (stored?.value.state !== 'queued') return;
         const entry = catalog.entries.get(stored.value.tool);
         if (runs.leaving.aborted) result = await ledger.offerAnew(stored.value).then(() => 'left');
-        else result = entry ? await this.begin(stored, entry, known?.entries) : await this.leave(stored);
+        else result = entry ? await this.begin(stored, entry) : await this.leave(stored);
       }
     } finally {
       this.slots.release();
@@ -82,33 +98,55 @@ export class Worker {
     return ledger.apply(stored, [{ type: 'fail', error: { code: 'tool_unavailable', message } }]);
   }
 
-  private async begin(stored: StoredTask, entry: Entry, log?: readonly LogEntry[]) {
+  private async begin(stored: StoredTask, entry: Entry) {
     const { services } = this;
-    const { ledger, runs, tracer } = services;
+    const { ledger } = services;
     const task = stored.value;
     const objection = await this.objection(task, entry);
     if (objection) return ledger.apply(stored, [objection]);
 
-    const entries = log ?? (await ledger.entries(task.id, 0, task.cursor));
-    const call = await this.callOf(task, entry, entries[0]);
-    if ('type' in call) return ledger.apply(stored, [call]);
-
-    const run = new Run(call, services, { id: task.id, history: new History(entries) });
-    runs.track(run);
-    const claimed = await ledger
-      .apply(stored, [{ type: 'start', claim: run.journal.claim, terms: termsOf(entry) }])
-      .catch((error: unknown) => {
-        runs.untrack(run);
-        runs.inDoubt = true;
-        throw error;
-      });
-    if (typeof claimed === 'string') {
-      runs.untrack(run);
-      return claimed;
+    const entries = await ledger.entries(task.id, 0, task.cursor);
+    const [opening] = entries;
+    if (opening?.type !== 'call') throw new Error(`The log of task ${task.id} does not start with its call.`);
+    const checked = await entry.input.check(JSON.parse(opening.input));
+    if (checked.issues) {
+      const message = `"${task.tool}" no longer accepts this input. ${describeIssues(checked.issues)}.`;
+      return ledger.apply(stored, [{ type: 'fail', error: { code: 'invalid_input', message } }]);
     }
 
+    const call = queuedCall(task, entry, checked.value, opening.message);
+    const run = new Run(call, services, { id: task.id, history: new History(entries) });
+    const claimed = await this.claim(run, (start) => ledger.apply(stored, [start]));
+    if (holds(run, claimed)) await this.perform(run, claimed as StoredTask);
+    return claimed;
+  }
+
+  private async claim<T extends StoredTask | Refusal>(
+    run: Run,
+    commit: (start: Action) => Promise<T>,
+  ): Promise<T> {
+    const { runs } = this.services;
+    runs.track(run);
+    try {
+      const result = await commit({
+        type: 'start',
+        claim: run.journal.claim,
+        terms: termsOf(run.call.entry),
+      });
+      if (!holds(run, result)) runs.untrack(run);
+      return result;
+    } catch (error) {
+      runs.untrack(run);
+      if (isOutage(error)) runs.inDoubt = true;
+      throw error;
+    }
+  }
+
+  /** Resolves when the run needs its slot no more. */
+  private async perform(run: Run, claimed: StoredTask): Promise<void> {
+    const { tracer } = this.services;
     const waiting = new Promise<void>((resolve) => (run.onWait = resolve));
-    const perform = async () => {
+    const attempt = async () => {
       run.resume(claimed);
       const ending = await run.ended;
       await run.saved;
@@ -119,9 +157,8 @@ export class Worker {
     };
     await Promise.race([
       waiting,
-      tracer ? tracer.trace('run', { ...call, taskId: task.id }, perform) : perform(),
+      tracer ? tracer.trace('run', { ...run.call, taskId: run.id }, attempt) : attempt(),
     ]);
-    return claimed;
   }
 
   /** Much may have changed while the task was queued. */
@@ -138,26 +175,21 @@ export class Worker {
     const approvals = missingApprovals(catalog, task);
     return approvals.length > 0 ? { type: 'hold', approvals } : undefined;
   }
+}
 
-  private async callOf(
-    task: TaskRecord,
-    entry: Entry,
-    opening: LogEntry | undefined,
-  ): Promise<Call | Action> {
-    if (opening?.type !== 'call') throw new Error(`The log of task ${task.id} does not start with its call.`);
-    const { id, tool, caller, shell, requestId, abilities, traceparent, parent } = task;
-    const checked = await entry.input.check(JSON.parse(opening.input));
-    if (checked.issues) {
-      const message = `"${tool}" no longer accepts this input. ${describeIssues(checked.issues)}.`;
-      return { type: 'fail', error: { code: 'invalid_input', message } };
-    }
-    return {
-      origin: { caller, shell, requestId },
-      request: { tool, message: opening.message, abilities, traceparent },
-      entry,
-      input: checked.value,
-      approvals: [],
-      nesting: parent && { parentId: parent.id, taskId: id, depth: parent.depth },
-    };
-  }
+function holds({ journal }: Run, result: StoredTask | Refusal): boolean {
+  return typeof result !== 'string' && result.value.claim?.token === journal.claim.token;
+}
+
+/** A call as a worker runs it: with what its task keeps, and nothing of the request that made it. */
+function queuedCall(task: TaskRecord, entry: Entry, input: unknown, message: Json | undefined): Call {
+  const { id, tool, caller, shell, requestId, abilities, traceparent, parent } = task;
+  return {
+    origin: { caller, shell, requestId },
+    request: { tool, message, abilities, traceparent },
+    entry,
+    input,
+    approvals: [],
+    nesting: parent && { parentId: parent.id, taskId: id, depth: parent.depth },
+  };
 }

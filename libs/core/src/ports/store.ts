@@ -20,10 +20,10 @@ export interface Store {
   range<T>(index: string, range: Range): Promise<Listed<T>[]>;
 
   /**
-   * How many entries an index has, in constant time; or how many lie above a position.
+   * How many entries an index has, in constant time; or how many lie between two positions.
    * A record that has just expired may still be counted.
    */
-  count(index: string, above?: string): Promise<number>;
+  count(index: string, bounds?: Bounds): Promise<number>;
 
   /**
    * Hears a channel from every process, in order, starting before the promise resolves.
@@ -52,10 +52,19 @@ export interface Put {
   readonly value: unknown;
   /** The record's position in each index that lists it, replacing those it had: printable ASCII, unique there. */
   readonly indexes?: Readonly<Record<string, string>>;
-  /** Entries to add to the record's log. */
+  /** Entries to add to the record's log, each a value or an `EncodedJson`. */
   readonly append?: readonly unknown[];
   /** Milliseconds after which the record is absent, with its log and index entries. Without it, it stays. */
   readonly ttl?: number;
+}
+
+/** A value that its owner has had to encode already, which the store then need not do again. */
+export class EncodedJson {
+  readonly text: string;
+
+  constructor(value: object) {
+    this.text = JSON.stringify(value);
+  }
 }
 
 export interface Remove {
@@ -94,9 +103,12 @@ export interface Listed<T> extends Stored<T> {
 }
 
 /** Both bounds are exclusive, and compare byte by byte. */
-export interface Range {
+export interface Bounds {
   readonly above?: string;
   readonly below?: string;
+}
+
+export interface Range extends Bounds {
   readonly descending?: boolean;
   readonly limit: number;
 }

@@ -1,6 +1,7 @@
-import type { PutStep, RangeQuery, Row } from '../driver.js';
+import type { CountQuery, PutStep, RangeQuery, Row } from '../driver.js';
 import type { Counters } from './counters.js';
 import type { Database } from './database.js';
+import { Inserts } from './inserts.js';
 
 /** What a write needs to know of a stored record, which may have expired. */
 export type Head = [id: number, revision: number, expires: number | null, logged: number, indexes: string];
@@ -14,11 +15,17 @@ const TOP = '\x7f';
 /** Records, their logs and their index entries. */
 export class Records {
   private readonly sql;
+  private readonly newLogEntries: Inserts;
+  private readonly newIndexEntries: Inserts;
+  /** The records whose new entries are not in the tables yet. */
+  private readonly unsaved = new Set<number>();
 
   constructor(
     database: Database,
     private readonly counters: Counters,
   ) {
+    this.newLogEntries = new Inserts(database, 'logs');
+    this.newIndexEntries = new Inserts(database, 'entries');
     const range = (order: string) =>
       database.prepare<[string, number, string]>(
         `SELECT position, revision, value FROM entries CROSS JOIN records ON id = record
@@ -35,17 +42,17 @@ export class Records {
       get: database.prepare<[number, string]>(
         `SELECT revision, value FROM records WHERE key = ? AND ${LIVE}`,
       ),
-      append: database.prepare('INSERT INTO logs VALUES (?, ?, ?)'),
       removeLog: database.prepare('DELETE FROM logs WHERE record = ?'),
       log: database.prepare<[string | null]>(
         `SELECT group_concat(entry, char(10) ORDER BY place) FROM records CROSS JOIN logs ON record = id
          WHERE key = ? AND ${LIVE} AND place >= ? AND place < ?`,
       ),
-      list: database.prepare('INSERT INTO entries VALUES (?, ?, ?)'),
       unlist: database.prepare('DELETE FROM entries WHERE name = ? AND position = ? AND record = ?'),
       ascending: range('ASC'),
       descending: range('DESC'),
-      countAbove: database.prepare<[number]>('SELECT count(*) FROM entries WHERE name = ? AND position > ?'),
+      count: database.prepare<[number]>(
+        'SELECT count(*) FROM entries WHERE name = ? AND position >= ? AND position < ?',
+      ),
     };
   }
 
@@ -62,11 +69,14 @@ export class Records {
     const columns = [ttl === undefined ? null : now + ttl, logged + append.length, indexes, value];
     if (existing !== undefined) this.sql.update.run(...columns, existing);
     const id = existing ?? Number(this.sql.insert.run(key, ...columns).lastInsertRowid);
-    append.forEach((entry, place) => this.sql.append.run(id, logged + place, entry));
+    if (this.unsaved.has(id)) this.save();
+    this.unsaved.add(id);
+    append.forEach((entry, place) => this.newLogEntries.add(id, logged + place, entry));
     this.relist(id, listed, indexes, now);
   }
 
   remove([id, , , logged, indexes]: Head, now: number): void {
+    if (this.unsaved.has(id)) this.save();
     this.sql.remove.run(id);
     if (logged > 0) this.sql.removeLog.run(id);
     this.relist(id, indexes, '', now);
@@ -87,13 +97,28 @@ export class Records {
   }
 
   range({ index, above, below = TOP, descending, limit }: RangeQuery, now: number): Row {
-    const from = above === undefined ? '' : `${above}\x01`;
-    return this.sql[descending ? 'descending' : 'ascending'].all(index, from, below, now, limit).flat();
+    return this.sql[descending ? 'descending' : 'ascending']
+      .all(index, lowest(above), below, now, limit)
+      .flat();
   }
 
-  count(index: string, above: string | undefined, now: number): Row {
-    if (above === undefined) return [this.counters.total(sizeOf(index), now)];
-    return this.sql.countAbove.get(index, above) ?? [0];
+  count({ index, above, below }: CountQuery, now: number): Row {
+    if (above === undefined && below === undefined) return [this.counters.total(sizeOf(index), now)];
+    return this.sql.count.get(index, lowest(above), below ?? TOP) ?? [0];
+  }
+
+  /** To be called before a transaction commits. */
+  save(): void {
+    this.newLogEntries.save();
+    this.newIndexEntries.save();
+    this.unsaved.clear();
+  }
+
+  /** To be called when a transaction ends, in whichever way. */
+  forget(): void {
+    this.newLogEntries.forget();
+    this.newIndexEntries.forget();
+    this.unsaved.clear();
   }
 
   private relist(id: number, before: string, after: string, now: number): void {
@@ -108,10 +133,14 @@ export class Records {
       }
     }
     for (const [index, position] of added) {
-      this.sql.list.run(index, position, id);
+      this.newIndexEntries.add(index, position, id);
       this.counters.add(sizeOf(index), 1, now);
     }
   }
+}
+
+function lowest(above: string | undefined): string {
+  return above === undefined ? '' : `${above}\x01`;
 }
 
 /** The counter that holds an index's size. No encoded name has a line break, so it is nobody else's. */

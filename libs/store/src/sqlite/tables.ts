@@ -36,10 +36,12 @@ export class Tables {
   writing(work: (now: number) => void): boolean {
     this.counters.forget();
     this.bus.forget();
+    this.records.forget();
     return this.database.write(() => {
       const now = Date.now();
       this.queues.removeFinished();
       work(now);
+      this.records.save();
       this.counters.save();
       this.bus.save(now);
     });
@@ -54,7 +56,7 @@ export class Tables {
       case 'range':
         return this.records.range(query, now);
       case 'count':
-        return this.records.count(query.index, query.above, now);
+        return this.records.count(query, now);
       case 'listen':
         this.bus.listen(query.channel);
         return [];

@@ -21,7 +21,7 @@ export type Accepted =
 /** Makes the call that a message asks for, or asks what is missing. */
 export async function start(scope: Scope, send: Send, earlier?: Placeholder): Promise<Accepted> {
   const { site, options, gateway } = scope;
-  const contextId = earlier?.contextId ?? send.message.contextId ?? randomUUID();
+  const contextId = earlier?.contextId ?? send.message.contextId ?? newContextId();
   const key = earlier?.key ?? send.clientId;
   const webhook = send.webhook ?? webhookOf(scope, earlier);
 
@@ -59,6 +59,12 @@ export async function start(scope: Scope, send: Send, earlier?: Placeholder): Pr
   if (webhook) await follow(scope, task.id, webhook, 0);
   if (outcome.type !== 'result' || !outcome.uneventful) return { task };
   return { task, events: [{ type: 'message', message, cursor: 1, at: task.createdAt }] };
+}
+
+/** A UUID that starts with the time (version 7), so that the store writes new contexts side by side. */
+function newContextId(): string {
+  const time = Date.now().toString(16).padStart(12, '0');
+  return `${time.slice(0, 8)}-${time.slice(8)}-7${randomUUID().slice(15)}`;
 }
 
 /** A follow-up may name another skill than the one whose input was asked for. */

@@ -6,6 +6,10 @@ local function lowest(query)
   return query.above and '[' .. query.above .. '\1' or '-'
 end
 
+local function highest(query)
+  return query.below and '(' .. query.below or '+'
+end
+
 function read.get(query)
   local record = call('HMGET', ns .. 'record:' .. query.key, 'revision', 'value', 'expires')
   if not record[1] or expired(record[3]) then return {} end
@@ -18,7 +22,7 @@ function read.log(query)
 end
 
 function read.range(query)
-  local command, from, to = 'ZRANGEBYLEX', lowest(query), query.below and '(' .. query.below or '+'
+  local command, from, to = 'ZRANGEBYLEX', lowest(query), highest(query)
   if query.descending then command, from, to = 'ZREVRANGEBYLEX', to, from end
   local row, wanted = {}, query.limit
   while wanted > 0 do
@@ -40,7 +44,7 @@ end
 
 function read.count(query)
   local index = ns .. 'index:' .. query.index
-  return { query.above and call('ZLEXCOUNT', index, lowest(query), '+') or call('ZCARD', index) }
+  return { call('ZLEXCOUNT', index, lowest(query), highest(query)) }
 end
 
 function read.present(query)
