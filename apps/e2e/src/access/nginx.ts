@@ -1,21 +1,14 @@
-import { execFileSync, spawn, spawnSync } from 'node:child_process';
+import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { describe, test } from '@jest/globals';
 import { Agent, fetch } from 'undici';
+import { describeWith } from '../../../../tools/programs.mjs';
 import { ROOT } from '../support/processes.js';
 import { until } from '../support/waiting.js';
 
-/** `describe`, for tests that need `nginx`. Without one they are skipped, except in CI, where that fails. */
-export function describeNginx(title, block) {
-  if (spawnSync('nginx', ['-v']).status === 0) return describe(title, block);
-  if (process.env.CI !== 'true') return describe.skip(title, block);
-  test(title, () => {
-    throw new Error('nginx is not on PATH. Install it: CI does not skip the proxy tests.');
-  });
-}
+export const describeNginx = describeWith('nginx');
 
 const [, DOCUMENTED] = /```nginx\n(.*?)```/s.exec(readFileSync(join(ROOT, 'docs/proxy.md'), 'utf8'));
 

@@ -6,7 +6,7 @@ import { StdioClientTransport as LegacyStdio } from '@modelcontextprotocol/sdk/c
 import { StreamableHTTPClientTransport as LegacyHttp } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
 import * as legacyTypes from '@modelcontextprotocol/sdk/types.js';
 import { bearer } from '../support/gateways.js';
-import { entryOf } from '../support/processes.js';
+import { argsOf } from '../support/processes.js';
 
 export const ERAS = ['2026-07-28', '2025-11-25'];
 
@@ -54,6 +54,6 @@ function httpTransport(modern, target, key) {
 }
 
 function stdioTransport(modern, { cwd }) {
-  const server = { command: process.execPath, args: [entryOf('cli'), 'stdio'], cwd, stderr: 'ignore' };
+  const server = { command: process.execPath, args: argsOf('cli', 'stdio'), cwd, stderr: 'ignore' };
   return new (modern ? StdioClientTransport : LegacyStdio)(server);
 }

@@ -63,6 +63,10 @@ test('with a lock file, a tool that is new or has changed is withheld until "ter
     ['up_x_pay', 'It differs from the lock file: its description changed'],
     ['up_x_new', 'It is not in the lock file'],
   ]);
+  expect(await run(['explain', 'key:alice', 'up_x_pay'], { cwd })).toMatchObject({
+    code: 2,
+    stdout: expect.stringMatching(/mcp +denied .* withheld until "tercet lock"/),
+  });
 
   await lock();
   await become('ok', 'ok', 'ok');

@@ -33,6 +33,8 @@ export interface Explanation {
   readonly through: readonly string[];
 }
 
+const NOT_MOUNTED = 'its upstream is down, or it is withheld until "tercet lock" accepts it';
+
 /** The verdicts are the whitelist's own. Only the reasons are worked out here. */
 export function explain(
   configuration: Configuration,
@@ -42,12 +44,8 @@ export function explain(
 ): Explanation {
   const { whitelist, entries } = catalog;
   const entry = entries.get(tool);
-  if (!entry && catalog.mayComeLater(tool)) {
-    throw new SetupError(
-      `${quote(tool)} is not mounted: its upstream is down, or it is withheld until "tercet lock" accepts it.`,
-    );
-  }
-  if (!entry) throw new SetupError(`There is no tool ${quote(tool)}.${didYouMean(tool, entries.keys())}`);
+  if (!entry && !catalog.mayComeLater(tool))
+    throw new SetupError(`There is no tool ${quote(tool)}.${didYouMean(tool, entries.keys())}`);
 
   const names = principalsOf(caller);
   const accountOf = (rule: Rule): RuleAccount => {
@@ -64,6 +62,7 @@ export function explain(
   };
   const rules = whitelist.rulesOn(tool).map(accountOf);
   const shells = configuration.shellNames.map((shell): Verdict => {
+    if (!entry) return { shell, allowed: false, advertised: false, reason: NOT_MOUNTED };
     const allowed = whitelist.allows(caller, shell, entry);
     const advertised = whitelist.advertised(shell).find(tool) !== undefined;
     return {
