@@ -65,6 +65,15 @@ test('a refusal says when the window ends, and the next window starts afresh', a
   expect(await admitted(limiter, rules, 3)).toBe(2);
 });
 
+test('a caller who stays the same object has the same allowance as one made anew, in each window', async () => {
+  const [limiter, rules, kept] = [new RateLimiter(counters()), [rule('3/m')], caller()];
+  for (let window = 0; window < 2; window++, now += 60_000) {
+    expect(await admitted(limiter, rules, 2, kept)).toBe(2);
+    expect(await admitted(limiter, rules, 2)).toBe(1);
+    expect(await admitted(limiter, rules, 2, kept)).toBe(0);
+  }
+});
+
 test('a call that one rule refuses costs nothing under another', async () => {
   const limiter = new RateLimiter(counters());
   const [wide, narrow] = [rule('10/h'), rule('1/m', ['refund'])];

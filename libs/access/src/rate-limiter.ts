@@ -14,6 +14,13 @@ interface Bucket {
   leasing?: Promise<void>;
 }
 
+/** The rate limit of one rule. */
+interface Limit {
+  readonly name: string;
+  /** A way to a caller's latest bucket that needs no key built. */
+  readonly latest: WeakMap<Caller, Bucket>;
+}
+
 /** A replica leases this share of a limit at a time, which is also the most that it can leave unused. */
 const BLOCKS = 20;
 
@@ -22,7 +29,7 @@ const PATIENCE = 400;
 
 /** Fixed windows, counted in the store so that replicas share them. Most calls spend a token already leased. */
 export class RateLimiter {
-  private readonly names = new WeakMap<Rule, string>();
+  private readonly limits = new WeakMap<Rule, Limit>();
   private readonly buckets = new LRUCache<string, Bucket>({ maxSize: 200_000, sizeCalculation: () => 1 });
   private isStoreAnswering = true;
 
@@ -35,38 +42,50 @@ export class RateLimiter {
       const bucket = rule.rateLimit && this.bucketOf(caller, rule, rule.rateLimit);
       if (bucket && !buckets.includes(bucket)) buckets.push(bucket);
     }
-    const empty = buckets.filter(({ tokens }) => tokens === 0);
-    if (empty.length === 0) {
-      for (const bucket of buckets) bucket.tokens--;
-      return undefined;
-    }
+    if (buckets.some(isEmpty))
+      return this.refill(buckets.filter(isEmpty)).then(() => this.spend(caller, rules));
+    for (const bucket of buckets) bucket.tokens--;
+    return undefined;
+  };
+
+  /** @throws TercetError `rate_limited` if any has nothing left to lease. */
+  private refill(empty: readonly Bucket[]): Promise<unknown> {
     const [spent] = empty
       .filter(({ leased, rate }) => leased >= rate.calls)
       .sort((a, b) => b.endsAt - a.endsAt);
     if (spent) throw refusal(spent);
-    const leases = empty.map(
-      (bucket) => (bucket.leasing ??= this.lease(bucket).finally(() => (bucket.leasing = undefined))),
+    return Promise.all(
+      empty.map(
+        (bucket) => (bucket.leasing ??= this.lease(bucket).finally(() => (bucket.leasing = undefined))),
+      ),
     );
-    return Promise.all(leases).then(() => this.spend(caller, rules));
-  };
+  }
 
   private bucketOf(caller: Caller, rule: Rule, rate: Rate): Bucket {
-    const key = `${this.nameOf(rule)}/${caller.id}`;
+    const { name, latest } = this.limitOf(rule);
     const now = Date.now();
+    let bucket = latest.get(caller);
+    if (bucket && now < bucket.endsAt && now >= bucket.endsAt - rate.window) return bucket;
+
+    const key = `${name}/${caller.id}`;
     const endsAt = now - (now % rate.window) + rate.window;
-    let bucket = this.buckets.get(key);
+    bucket = this.buckets.get(key);
     if (bucket?.endsAt !== endsAt) {
       bucket = { counter: `rate/${endsAt}/${key}`, rate, endsAt, tokens: 0, leased: 0 };
       this.buckets.set(key, bucket);
     }
+    latest.set(caller, bucket);
     return bucket;
   }
 
-  /** By content, so that replicas agree, and neither a reload nor a new order of the rules resets anything. */
-  private nameOf(rule: Rule): string {
-    let name = this.names.get(rule);
-    if (!name) this.names.set(rule, (name = hash('sha256', JSON.stringify(rule), 'base64url').slice(0, 16)));
-    return name;
+  /** Named by content, so that replicas agree, and neither a reload nor a new order of the rules resets anything. */
+  private limitOf(rule: Rule): Limit {
+    let limit = this.limits.get(rule);
+    if (!limit) {
+      limit = { name: hash('sha256', JSON.stringify(rule), 'base64url').slice(0, 16), latest: new WeakMap() };
+      this.limits.set(rule, limit);
+    }
+    return limit;
   }
 
   /** While the store is down calls go on, and each replica keeps the limit by itself. */
@@ -98,6 +117,8 @@ export class RateLimiter {
     return total;
   }
 }
+
+const isEmpty = ({ tokens }: Bucket) => tokens === 0;
 
 function refusal({ rate, endsAt }: Bucket): TercetError {
   const retryAfterMs = Math.max(1, endsAt - Date.now());

@@ -29,8 +29,9 @@ export function replyOf(context: ExecutionContext): FastifyReply {
   return context.getArgByIndex<FastifyReply>(1);
 }
 
-const BEARER = /^bearer +(\S+)$/i;
+const BEARER = /^bearer +/i;
 
-export function bearerToken({ headers }: FastifyRequest): string | undefined {
-  return headers.authorization === undefined ? undefined : BEARER.exec(headers.authorization)?.[1];
+export function bearerToken({ headers: { authorization = '' } }: FastifyRequest): string | undefined {
+  const scheme = BEARER.exec(authorization)?.[0];
+  return scheme && authorization.slice(scheme.length);
 }
