@@ -1,4 +1,6 @@
 import { hash, randomBytes } from 'node:crypto';
+import type { Socket } from 'node:net';
+import type { FastifyRequest } from 'fastify';
 import { z } from 'zod';
 import { TercetError, type Caller } from '#core';
 import { bearerToken } from './request.js';
@@ -7,6 +9,16 @@ import type { Scheme } from './scheme.js';
 export const hashKey = (key: string): string => hash('sha256', key);
 
 export const newKey = (): string => `tct_${randomBytes(24).toString('base64url')}`;
+
+/** No other kind of token is as short, and no key from `newKey`. */
+const GUESSABLE_BELOW = 32;
+
+const keyIn = (request: FastifyRequest) => request.headers['x-api-key'] ?? bearerToken(request);
+
+/** Whether a request tries a key that is short enough to be found by guessing. */
+export function mayBeGuess(request: FastifyRequest): boolean {
+  return (keyIn(request)?.length ?? Infinity) < GUESSABLE_BELOW;
+}
 
 const apiKey = z
   .strictObject({
@@ -51,15 +63,33 @@ export function apiKeys(settings: z.output<typeof apiKeySettings>): Scheme {
   const callers = new Map<string, Caller>(
     settings.map(({ id, sha256, groups, scopes }) => [sha256, { id: `key:${id}`, groups, scopes }]),
   );
+  // A client sends one key with every request of a connection, and hashing it is most of what a lookup costs.
+  const lastGood = new WeakMap<Socket, { readonly key: string; readonly caller: Caller }>();
+
+  function callerOf(key: string, socket: Socket): Caller | undefined {
+    const last = lastGood.get(socket);
+    if (last && isSameKey(key, last.key)) return last.caller;
+    const caller = callers.get(hashKey(key));
+    if (caller) lastGood.set(socket, { key, caller });
+    return caller;
+  }
+
   return {
     identify(request) {
       if (callers.size === 0) return undefined;
-      const named = request.headers['x-api-key'];
-      const key = named ?? bearerToken(request);
-      const caller = typeof key === 'string' ? callers.get(hashKey(key)) : undefined;
-      // A bearer token may yet be another scheme's.
-      if (caller || named === undefined) return caller;
+      const key = keyIn(request);
+      const caller = typeof key === 'string' ? callerOf(key, request.raw.socket) : undefined;
+      // A long bearer token may yet be another scheme's.
+      if (caller || !('x-api-key' in request.headers || mayBeGuess(request))) return caller;
       throw new TercetError('unauthenticated', 'The credentials are not valid.');
     },
   };
+}
+
+/** Takes as long wherever they differ, since a proxy puts strangers on one connection. Buffers would cost more than the hash. */
+function isSameKey(given: string, known: string): boolean {
+  if (given.length !== known.length) return false;
+  let difference = 0;
+  for (let at = 0; at < known.length; at++) difference |= given.charCodeAt(at) ^ known.charCodeAt(at);
+  return difference === 0;
 }

@@ -1,6 +1,7 @@
 import type { CanActivate, ExecutionContext } from '@nestjs/common';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import { isAnonymous, TercetError, type Caller, type Log, type Rate } from '#core';
+import { mayBeGuess } from './api-keys.js';
 import type { Authenticator } from './authenticator.js';
 import { FailureLimit } from './failure-limit.js';
 import { replyOf, requestOf } from './request.js';
@@ -28,6 +29,12 @@ export class CallerGuard implements CanActivate {
     const request = requestOf(context);
     const reply = replyOf(context);
     if (request.routeOptions.config.access === 'probe') return true;
+    if (this.failures.isPausing && mayBeGuess(request))
+      return this.failures.inTurn(request.ip, () => this.check(request, reply));
+    return this.check(request, reply);
+  }
+
+  private check(request: FastifyRequest, reply: FastifyReply): true | Promise<true> {
     let caller;
     try {
       caller = this.admission.authenticator.identify(request, reply);
@@ -57,6 +64,6 @@ export class CallerGuard implements CanActivate {
     if (!(error instanceof TercetError) || error.code !== 'unauthenticated') throw error;
     this.admission.authenticator.reject(request, reply);
     if (error instanceof Lapsed) throw error;
-    throw this.failures.count(request.ip) ?? error;
+    throw this.failures.count(request.ip, mayBeGuess(request)) ?? error;
   }
 }
