@@ -8,7 +8,7 @@ import type { Invocation } from './operations.js';
 import type { Peers } from './peers.js';
 import { INDEX, type Registry } from './registry.js';
 import { trustedFor } from './rules.js';
-import { issuesIn } from './schemas.js';
+import { judge } from './schemas/judge.js';
 import type { DirectorySettings } from './settings.js';
 
 /** What the gateway's `auth` settings say now of those who register agents. */
@@ -53,9 +53,9 @@ export class Forwarder {
     let dialled = 0;
     let misfits = 0;
     for await (const offer of this.offers(action, trusted, agentId)) {
-      ctx.signal.throwIfAborted();
       try {
-        const issues = issuesIn(input as JsonObject, offer.input as JsonObject);
+        const issues = await judge.issuesIn(input as JsonObject, offer.input as JsonObject);
+        ctx.signal.throwIfAborted();
         misfit ??= issues && invalidInput(`input for ${quote(action)} of ${quote(offer.agentId)}`, issues);
         if (issues && ++misfits >= MOST_MISFITS) break;
         if (issues) continue;

@@ -1,12 +1,12 @@
-import { invalidInput, isAmong, isAnonymous, quote, TercetError } from '#core';
-import type { Caller, Issue, JsonObject } from '#core';
+import { invalidInput, isAmong, isAnonymous, TercetError } from '#core';
+import type { Caller, Issue } from '#core';
 import type { Outbound } from '#outbound';
 import type { Fetch } from '#remote';
-import type { Capability, Profile } from './agent.js';
+import type { Profile } from './agent.js';
 import { crawl } from './crawl.js';
 import type { Registration } from './operations.js';
 import type { Draft } from './registry.js';
-import { promptly, readSchema } from './schemas.js';
+import { judge } from './schemas/judge.js';
 import { agentId as anyId, type DirectorySettings } from './settings.js';
 
 export interface RegistrarParts {
@@ -62,10 +62,11 @@ export class Registrar {
       });
     }
     issues.push(...(await this.endpointIssues(profile, `${within}endpoint`)));
-    const read = promptly(() => readCapabilities(profile.capabilities, `${within}capabilities`, issues));
-    if (!read) issues.push({ path: `${within}capabilities`, message: 'the schemas take too long to read' });
-    if (!read || issues.length > 0) throw invalidInput('declaration', issues.slice(0, MOST_ISSUES));
-    return { ...profile, name: given.name ?? profile.name, capabilities: read, agentId, registrant, ttl };
+    const read = await judge.read(profile.capabilities, `${within}capabilities`);
+    issues.push(...read.issues.slice(0, MOST_ISSUES));
+    if (issues.length > 0) throw invalidInput('declaration', issues.slice(0, MOST_ISSUES));
+    const name = given.name ?? profile.name;
+    return { ...profile, name, capabilities: read.capabilities, agentId, registrant, ttl };
   }
 
   /**
@@ -119,23 +120,6 @@ function declared(given: Registration): Profile & { did?: undefined } {
     'declaration',
     missing.map(([path]) => ({ path, message })),
   );
-}
-
-function readCapabilities(capabilities: readonly Capability[], path: string, issues: Issue[]): Capability[] {
-  const seen = new Set<string>();
-  const read = capabilities.map((capability, index) => {
-    const { action, input, output } = capability;
-    const at = `${path}[${index}]`;
-    if (seen.has(action))
-      issues.push({ path: `${at}.action`, message: `${quote(action)} is declared twice` });
-    seen.add(action);
-    return {
-      ...capability,
-      input: readSchema(input as JsonObject, 'input', `${at}.input`, issues),
-      output: output && readSchema(output as JsonObject, 'output', `${at}.output`, issues),
-    };
-  });
-  return read.sort((a, b) => (a.action < b.action ? -1 : 1));
 }
 
 /** An id that needs no escaping in a path. */

@@ -124,16 +124,17 @@ describe('invoke', () => {
     expect([agents.broken.requests.length, agents.strict.requests.length]).toEqual([5, 7]);
   });
 
-  test('cuts off a pattern that would hold the gateway, and serves the next call', async () => {
+  test('cuts off a pattern that never ends, leaves the gateway free meanwhile, and serves the next call', async () => {
     const { agents, alice, bob } = await withAgents({ finder: echoAs('finder') });
     const input = { type: 'object', properties: { query: { type: 'string', pattern: '^(a+)+$' } } };
     await alice.declare('finder', {
       endpoint: agents.finder.url,
       capabilities: [{ action: 'search', input }],
     });
-    expect((await bob.invoke('finder', 'search', { query: `${'a'.repeat(60)}!` })).body.detail).toContain(
-      'took too long',
-    );
+    const before = performance.eventLoopUtilization();
+    const { body } = await bob.invoke('finder', 'search', { query: `${'a'.repeat(60)}!` });
+    expect(body.detail).toContain('took too long');
+    expect(performance.eventLoopUtilization(before).idle).toBeGreaterThan(500);
     expect((await bob.invoke('finder', 'search', { query: 'aaa' })).status).toBe(200);
   });
 
