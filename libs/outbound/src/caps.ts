@@ -1,4 +1,5 @@
 import { LONGEST_TIMER } from '#core';
+import type { Signal } from './cutoff.js';
 import { OutboundError } from './error.js';
 
 /** `Infinity` turns a cap off, as a long-lived stream needs. */
@@ -22,7 +23,7 @@ export class Watch {
 
   constructor(
     { timeout = 10_000, maxBytes = 2 ** 20 }: Caps,
-    private readonly signal: AbortSignal | null | undefined,
+    private readonly signal: Signal | null | undefined,
     private readonly stop: (reason: Error) => void,
   ) {
     signal?.throwIfAborted();

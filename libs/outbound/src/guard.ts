@@ -9,8 +9,8 @@ export type Resolver = (hostname: string) => Promise<readonly string[]>;
 /** A URL, or the options of a connection, which name their parts alike. */
 export type Target = Pick<URL, 'protocol' | 'hostname' | 'port'>;
 
-export function parseTarget(text: string | URL): URL {
-  const url = URL.parse(text.toString());
+export function parseTarget(given: string | URL): URL {
+  const url = given instanceof URL ? given : URL.parse(given);
   if (url?.protocol !== 'http:' && url?.protocol !== 'https:') {
     throw new OutboundError('refused', 'The URL must be an absolute http or https URL.', false);
   }

@@ -1,8 +1,14 @@
+import { execFile } from 'node:child_process';
 import { once } from 'node:events';
+import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { createServer } from 'node:http';
+import https from 'node:https';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
+import { promisify } from 'node:util';
 import { gzipSync } from 'node:zlib';
-import { Outbound } from './index.js';
+import { Cutoff, Outbound } from './index.js';
 
 // Every name resolves to this file's own listener, so nothing else is dialled even if the guard breaks.
 const loopback = async () => ['127.0.0.1'];
@@ -121,6 +127,54 @@ describe.each(Object.entries(guarded))('the guard of %s', (_name, send) => {
     await expect(send(origin)).rejects.toMatchObject({ reason: 'refused', sent: false });
     expect(seen).toEqual([]);
   });
+});
+
+test('a cutoff ends the exchange that is under way, and lets no other begin', async () => {
+  const signal = new Cutoff();
+  const reason = new Error('enough');
+  handle = () => signal.cut(reason);
+  await expect(guarded.request(origin, { signal })).rejects.toBe(reason);
+  await expect(guarded.request(origin, { signal })).rejects.toBe(reason);
+  expect(seen).toEqual(['/']);
+});
+
+test("TLS works with a trusted certificate for the URL's own name, and with no other", async () => {
+  const run = promisify(execFile);
+  const folder = mkdtempSync(join(tmpdir(), 'tercet-'));
+  const request =
+    'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=tercet ' +
+    '-addext subjectAltName=DNS:allowed.test -keyout key -out cert';
+  await run('openssl', request.split(' '), { cwd: folder });
+  const [key, cert] = ['key', 'cert'].map((name) => readFileSync(join(folder, name)));
+  const secure = https.createServer({ key, cert }, ({ socket }, response) => response.end(socket.servername));
+  await once(secure.listen(0, '127.0.0.1'), 'listening');
+  const { port } = secure.address();
+
+  // Node reads its extra authorities only as it starts.
+  const client = `
+    const { Outbound } = await import('#outbound');
+    const outbound = new Outbound({ allow: ['127.0.0.1'] }, { resolve: async () => ['127.0.0.1'] });
+    for (const way of ['fetch', 'request', 'trusted', 'trustedRequest'])
+      for (const host of ['allowed.test', 'other.test'])
+        console.log(await outbound[way]('https://' + host + ':${port}').then(
+          (answer) => answer.text?.() ?? String(answer.body),
+          ({ reason }) => reason,
+        ));
+    await outbound.close();`;
+  try {
+    const { stdout } = await run(process.execPath, ['--input-type=module', '-e', client], {
+      cwd: new URL('.', import.meta.url),
+      env: { ...process.env, NODE_EXTRA_CA_CERTS: join(folder, 'cert') },
+    });
+    expect(stdout).toBe('allowed.test\nunreachable\n'.repeat(4));
+    await expect(trusted.trustedRequest(`https://allowed.test:${port}`)).rejects.toMatchObject({
+      sent: false,
+      cause: { code: 'DEPTH_ZERO_SELF_SIGNED_CERT' },
+    });
+  } finally {
+    secure.close();
+    rmSync(folder, { recursive: true });
+  }
 });
 
 describe('fetch', () => {

@@ -1,13 +1,14 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import type { Dispatcher } from 'undici';
 import { Watch, type Caps } from './caps.js';
+import type { Signal } from './cutoff.js';
 import { toOutboundError } from './error.js';
 
 export interface RequestOptions extends Caps {
   readonly method?: string;
   readonly headers?: Record<string, string>;
   readonly body?: string | Uint8Array;
-  readonly signal?: AbortSignal;
+  readonly signal?: Signal;
   /**
    * Sees the head of the answer, and may return a function that takes its body as it comes. The reply's own body is
    * then empty, and `maxBytes` is that function's to hold: what it throws ends the exchange.
@@ -20,6 +21,12 @@ export interface Reply {
   /** Names are in lower case. */
   readonly headers: IncomingHttpHeaders;
   readonly body: Buffer;
+}
+
+const EMPTY = Buffer.alloc(0);
+
+function joined(chunks: readonly Buffer[]): Buffer {
+  return chunks.length > 1 ? Buffer.concat(chunks) : (chunks[0] ?? EMPTY);
 }
 
 /** One buffered exchange, with no web streams, and no compression asked for or undone. */
@@ -62,7 +69,7 @@ export function cappedRequest(agent: Dispatcher, url: URL, options: RequestOptio
         },
         onResponseEnd() {
           watch.end();
-          resolve({ ...head, body: Buffer.concat(chunks) });
+          resolve({ status: head.status, headers: head.headers, body: joined(chunks) });
         },
         onResponseError(_controller, error) {
           watch.end();

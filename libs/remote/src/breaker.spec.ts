@@ -31,3 +31,22 @@ test('once open it refuses at once, also during its one trial, and closes when t
   succeed('back');
   expect([await trial, await breaker.run(async () => 'up')]).toEqual(['back', 'up']);
 });
+
+test('only faults in a row open it, and a trial that fails starts another pause', async () => {
+  const breaker = new Breaker({ faults: 2, pause: 1000 });
+  const fail = () => expect(breaker.run(unreachable)).rejects.toThrow('Down.');
+  await fail();
+  await breaker.run(async () => 'up');
+  await fail();
+  expect(breaker.isClosed).toBe(true);
+  await fail();
+
+  jest.advanceTimersByTime(1000);
+  await fail();
+  jest.advanceTimersByTime(999);
+  await expect(breaker.run(async () => 'up')).rejects.toMatchObject(NOT_CALLED);
+  jest.advanceTimersByTime(1);
+  await expect(breaker.run(() => Promise.reject(new ToolError('No.')))).rejects.toThrow('No.');
+  await fail();
+  expect(breaker.isClosed).toBe(true);
+});

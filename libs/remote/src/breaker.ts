@@ -1,5 +1,3 @@
-import { BrokenCircuitError, circuitBreaker, CircuitState, ConsecutiveBreaker, handleType } from 'cockatiel';
-import type { CircuitBreakerPolicy } from 'cockatiel';
 import { asFault, RemoteFault } from './fault.js';
 
 export interface BreakerOptions {
@@ -9,19 +7,23 @@ export interface BreakerOptions {
   readonly pause?: number;
 }
 
+const NOT_CALLED = 'The server has failed several times in a row, so it was not called. Try again soon.';
+
 /** Stops calling a server that keeps failing, so that callers are told at once instead of after a timeout. */
 export class Breaker {
-  private readonly policy: CircuitBreakerPolicy;
+  private readonly mostFaults: number;
+  private readonly pause: number;
+  private faults = 0;
+  /** Set while it is open. It is `Infinity` during a trial, which no other call waits for or joins. */
+  private trialAt?: number;
 
   constructor({ faults = 5, pause = 10_000 }: BreakerOptions = {}) {
-    this.policy = circuitBreaker(handleType(RemoteFault), {
-      breaker: new ConsecutiveBreaker(faults),
-      halfOpenAfter: pause,
-    });
+    this.mostFaults = faults;
+    this.pause = pause;
   }
 
   get isClosed(): boolean {
-    return this.policy.state === CircuitState.Closed;
+    return this.trialAt === undefined;
   }
 
   /**
@@ -29,23 +31,31 @@ export class Breaker {
    * @throws RemoteFault, without calling `work`, while it is open.
    */
   async run<T>(work: () => Promise<T>): Promise<T> {
-    // Cockatiel would hold other calls until the trial ends, which on a hung server is a whole timeout.
-    if (this.policy.state === CircuitState.HalfOpen) throw open();
+    if (this.trialAt !== undefined) return this.trial(work, this.trialAt);
     try {
-      return await this.policy.execute(() => work().catch(rethrowAsFault));
-    } catch (error) {
-      throw error instanceof BrokenCircuitError ? open() : error;
+      const result = await work();
+      this.faults = 0;
+      return result;
+    } catch (cause) {
+      const error = asFault(cause);
+      if (error instanceof RemoteFault && ++this.faults >= this.mostFaults)
+        this.trialAt ??= performance.now() + this.pause;
+      throw error;
     }
   }
-}
 
-function rethrowAsFault(error: unknown): never {
-  throw asFault(error);
-}
-
-function open(): RemoteFault {
-  return new RemoteFault(
-    'The server has failed several times in a row, so it was not called. Try again soon.',
-    false,
-  );
+  private async trial<T>(work: () => Promise<T>, due: number): Promise<T> {
+    if (performance.now() < due) throw new RemoteFault(NOT_CALLED, false);
+    this.trialAt = Infinity;
+    let error: unknown;
+    try {
+      return await work();
+    } catch (cause) {
+      error = asFault(cause);
+      throw error;
+    } finally {
+      this.trialAt = error instanceof RemoteFault ? performance.now() + this.pause : undefined;
+      this.faults = 0;
+    }
+  }
 }

@@ -25,6 +25,9 @@ export function asFault(error: unknown): unknown {
   return new RemoteFault(error.message, error.sent, error);
 }
 
+/** These blame the request, so they must not count against the server: one caller could shut it off for all. */
+export const BAD_REQUEST = [400, 413, 415, 422];
+
 /** These turn a request away at the door. A proxy's 502 to 504 can come after the server has acted. */
 const TURNED_AWAY = [401, 403, 404, 405, 429];
 

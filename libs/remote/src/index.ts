@@ -1,6 +1,8 @@
 export * from './anp/index.js';
 export { Breaker, type BreakerOptions } from './breaker.js';
+export { cancelWith } from './cancellation.js';
 export { asFault, faultOfStatus, RemoteFault, type Fetch } from './fault.js';
+export { fetchJson } from './fetch-json.js';
 export * from './a2a/index.js';
 export * from './dialogue.js';
 

@@ -1,4 +1,4 @@
-import { AnpClient, anpDialogue, readDescription, sendAnp, signing, type Fetch, type Signer } from '#remote';
+import { AnpClient, anpDialogue, readDescription, sendAnp, signing, type Fetch } from '#remote';
 import { pinned, QUICK } from './agent-fetch.js';
 import type { Link, Offer, Source } from './source.js';
 
@@ -13,7 +13,7 @@ export const openAnp =
       });
     // An agent that gave us a key may not know our DID, and would refuse a signature that it cannot check.
     const hasKey = 'authorization' in headers || 'x-api-key' in headers;
-    const fetch = identity && !hasKey ? signedIfUnderstood(plain, identity) : plain;
+    const fetch = identity && !hasKey ? signing(plain, identity, { orAnonymously: true }) : plain;
     const clientOf = (endpoint: string, timeout: number) =>
       new AnpClient(pinned(endpoint, baseUrl).href, { fetch, timeout });
     const reading: Fetch = (address, options) => fetch(pinned(address as string, url), options);
@@ -28,17 +28,3 @@ export const openAnp =
       },
     };
   };
-
-/** An agent that is open to anyone may refuse credentials of a kind that it does not know. Its challenge says so. */
-function signedIfUnderstood(plain: Fetch, identity: Signer): Fetch {
-  const signed = signing(plain, identity);
-  let takesDids = true;
-  return async (address, options) => {
-    const response = await (takesDids ? signed : plain)(address, options);
-    const challenge = response.headers.get('www-authenticate') ?? 'did';
-    if (response.status !== 401 || /did/i.test(challenge) === takesDids) return response;
-    await response.body?.cancel();
-    takesDids = !takesDids;
-    return (takesDids ? signed : plain)(address, options);
-  };
-}

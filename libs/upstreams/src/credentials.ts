@@ -20,22 +20,25 @@ export class Credentials {
   }
 
   readonly request = (url: URL, options: RequestOptions): Promise<Reply> => {
-    if (this.origin && url.origin !== this.origin) return this.outbound.trustedRequest(url, options);
-    return this.authorized((own) =>
-      this.outbound.trustedRequest(this.withQuery(url), {
-        ...options,
-        headers: { ...options.headers, ...own },
-      }),
-    );
+    if (!this.areFor(url)) return this.outbound.trustedRequest(url, options);
+    return this.authorized((own) => {
+      const headers = Object.assign({}, options.headers, own);
+      return this.outbound.trustedRequest(this.withQuery(url), Object.assign({}, options, { headers }));
+    });
   };
 
   fetch(url: URL, options: FetchOptions): Promise<Response> {
-    if (this.origin && url.origin !== this.origin) return this.outbound.trusted(url, options);
+    if (!this.areFor(url)) return this.outbound.trusted(url, options);
     const given = Object.fromEntries(new Headers(options.headers));
     return this.authorized(
       (own) => this.outbound.trusted(this.withQuery(url), { ...options, headers: { ...given, ...own } }),
       (refused) => refused.body?.cancel(),
     );
+  }
+
+  private areFor(url: URL): boolean {
+    const { headers, query, oauth } = this.settings;
+    return (headers ?? query ?? oauth) !== undefined && (!this.origin || url.origin === this.origin);
   }
 
   /** A 401 says that nothing was done, so the request may go once more with a new token. */

@@ -11,7 +11,9 @@ const KINDS = {
   openapi: ['headers', 'query', 'oauth', 'baseUrl'],
 } satisfies Record<string, string[]>;
 
-const scalar = z.union([z.string(), z.number(), z.boolean()]).transform(String);
+const scalar = z
+  .union([z.string(), z.number(), z.boolean()], { error: 'expected text, a number, true or false' })
+  .transform(String);
 const texts = z.record(z.string(), scalar);
 
 const url = z

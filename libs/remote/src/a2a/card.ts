@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { isObject, type JsonObject, type JsonSchema } from '#core';
-import { fetchJson } from '../anp/fetch-json.js';
+import { fetchJson } from '../fetch-json.js';
 import { faultOfStatus, RemoteFault, type Fetch } from '../fault.js';
 
 export interface A2aSkill {

@@ -1,8 +1,5 @@
 import { ToolError } from '#core';
-import { faultOfStatus, RemoteFault, type Fetch } from '../fault.js';
-
-/** These blame the request, so they must not count against the agent: one caller could shut it off for all. */
-const BAD_REQUEST = [400, 413, 415, 422];
+import { BAD_REQUEST, faultOfStatus, RemoteFault, type Fetch } from '../fault.js';
 
 export function malformed(expected: string, cause?: unknown): RemoteFault {
   return new RemoteFault(`The answer is not ${expected}.`, true, cause);

@@ -1,7 +1,7 @@
 import { isObject, ToolError, type Json, type JsonObject } from '#core';
 import type { Caps } from '#outbound';
-import { faultOfStatus, RemoteFault, type Fetch } from '../fault.js';
-import { fetchJson } from './fetch-json.js';
+import { BAD_REQUEST, faultOfStatus, RemoteFault, type Fetch } from '../fault.js';
+import { fetchJson } from '../fetch-json.js';
 
 export interface AnpClientOptions extends Caps {
   /** Wrap it in `signing` to call as the gateway. */
@@ -26,8 +26,6 @@ export class AgentError extends ToolError {
 }
 
 const LONGEST_MESSAGE = 4000;
-/** These blame the request, so they must not count against the agent: one caller could shut it off for all. */
-const BAD_REQUEST = [400, 413, 415, 422];
 
 /** Calls the JSON-RPC endpoint of an ANP agent. */
 export class AnpClient {

@@ -1,7 +1,7 @@
 import { isObject, type JsonObject } from '#core';
 import type { Caps } from '#outbound';
 import { faultOfStatus, RemoteFault, type Fetch } from '../fault.js';
-import { fetchJson } from './fetch-json.js';
+import { fetchJson } from '../fetch-json.js';
 import { methodsOf, objectsIn, textOf, type AgentMethod } from './openrpc.js';
 
 export interface AgentDescription {

@@ -3,9 +3,8 @@ import { TercetError, type JsonObject } from '#core';
 import type { Answers, Dialogue, Turn, Waiting } from '../dialogue.js';
 import { RemoteFault } from '../fault.js';
 import type { McpClient } from './client.js';
-import type { RequestOptions } from './connection.js';
 import { doneWith } from './content.js';
-import { LiveCall, type McpRequest } from './live-call.js';
+import { LiveCall, type CallOptions, type McpRequest } from './live-call.js';
 import { questionsIn, responsesTo, responseWith } from './questions.js';
 import { Relay, type Bus } from './relay.js';
 import { turnOfTask, type TaskRef } from './task.js';
@@ -27,7 +26,6 @@ interface RetryRef {
 }
 
 export type McpRef = TaskRef | HeldRef | RetryRef;
-export type CallOptions = Pick<RequestOptions, 'timeout' | 'headerSchema'>;
 
 interface Move {
   readonly move: 'look' | 'answer' | 'cancel';
@@ -52,7 +50,7 @@ export class McpCalls {
   }
 
   async send(request: McpRequest, options: CallOptions, ctx: Waiting): Promise<Turn<McpRef>> {
-    const call = new LiveCall(this.client, request, { ...options, caller: ctx.caller });
+    const call = new LiveCall(this.client, request, options, ctx.caller);
     await call.attend(ctx);
     if (!call.outcome) return this.hold(call, request.method);
     if ('error' in call.outcome) throw call.outcome.error;

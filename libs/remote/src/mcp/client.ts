@@ -46,7 +46,7 @@ export class McpClient {
   }
 
   /** @throws RemoteFault that says that nothing has run. */
-  connection(): Connection | Promise<Connection> {
+  private connection(): Connection | Promise<Connection> {
     if (this.ready && !this.ready.ended.aborted) return this.ready;
     return (this.connecting ??= this.connect().finally(() => (this.connecting = undefined)));
   }
@@ -73,16 +73,8 @@ export class McpClient {
     return { result: attempt(true), cancel };
   }
 
-  async request(method: string, params: JsonObject, options: RequestOptions, signal?: AbortSignal) {
-    signal?.throwIfAborted();
-    const pending = this.start(method, params, options);
-    const cancel = () => pending.cancel(signal?.reason);
-    signal?.addEventListener('abort', cancel);
-    try {
-      return await pending.result;
-    } finally {
-      signal?.removeEventListener('abort', cancel);
-    }
+  request(method: string, params: JsonObject, options: RequestOptions): Promise<JsonObject> {
+    return this.start(method, params, options).result;
   }
 
   /** Every page of a list. It is empty if the server has no such thing. */

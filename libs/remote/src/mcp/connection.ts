@@ -1,7 +1,8 @@
-import { isObject, LONGEST_TIMER, ToolError, type Json, type JsonObject, type JsonSchema } from '#core';
-import type { Progress } from '#core';
+import { InFlight, isObject, LONGEST_TIMER, ToolError } from '#core';
+import type { Json, JsonObject, JsonSchema, Progress } from '#core';
+import { Cutoff } from '#outbound';
 import { asFault, RemoteFault } from '../fault.js';
-import { ENVELOPE, routingHeaders } from './revision.js';
+import { ENVELOPE, routingHeaders, withMeta } from './revision.js';
 import { Ties, type Candidate } from './ties.js';
 import type { Dial, Receiver, Transport } from './transport.js';
 
@@ -30,11 +31,11 @@ export interface Pending {
   cancel(reason: unknown): void;
 }
 
-interface Open extends RequestOptions {
+interface Open extends Candidate, Pick<RequestOptions, 'onProgress' | 'onQuestion'> {
   resolve(result: JsonObject): void;
   reject(error: unknown): void;
   readonly timer?: NodeJS.Timeout;
-  readonly exchange?: AbortController;
+  readonly cutoff?: Cutoff;
 }
 
 const UNTIED = 'This question cannot be tied to one call, so it was not passed on.';
@@ -48,9 +49,8 @@ export class Connection implements Receiver {
   onNotification?: (method: string, params: JsonObject) => void;
   transport!: Transport;
   private readonly ending = new AbortController();
-  private readonly open = new Map<number, Open>();
+  private readonly open = new InFlight<Open>();
   private readonly ties = new Ties();
-  private lastId = 0;
 
   static async over(dial: Dial): Promise<Connection> {
     const connection = new Connection();
@@ -65,24 +65,20 @@ export class Connection implements Receiver {
 
   start(method: string, given: JsonObject, options: RequestOptions): Pending {
     const { modern, transport } = this;
-    const { timeout } = options;
-    const id = ++this.lastId;
-    const meta = options.onProgress ? { ...(modern && ENVELOPE), progressToken: id } : modern && ENVELOPE;
-    const params = meta ? { ...given, _meta: meta } : given;
-    const exchange = transport.hasExchanges ? new AbortController() : undefined;
-    const headers = modern && exchange ? routingHeaders(method, given, options.headerSchema) : this.headers;
+    const { timeout, headerSchema, caller, taskId, onProgress, onQuestion } = options;
+    const cutoff = transport.hasExchanges ? new Cutoff() : undefined;
+    const headers = modern && cutoff ? routingHeaders(method, given, headerSchema) : this.headers;
+    let id = 0;
     const cancel = (reason: unknown) => this.cancel(id, reason);
     const expire = () => cancel(new RemoteFault(`The server gave no answer within ${timeout} ms.`, true));
 
     const result = new Promise<JsonObject>((resolve, reject) => {
       if (this.ended.aborted) throw new RemoteFault('The connection has closed.', false);
       const timer = timeout > LONGEST_TIMER ? undefined : setTimeout(expire, timeout);
-      this.open.set(id, { ...options, resolve, reject, timer, exchange });
+      id = this.open.add({ caller, taskId, onProgress, onQuestion, resolve, reject, timer, cutoff });
+      const params = withMeta(given, modern, onProgress && id);
       transport
-        .send(
-          { jsonrpc: '2.0', id, method, params },
-          { headers, signal: exchange?.signal, cut: () => exchange?.abort() },
-        )
+        .send({ jsonrpc: '2.0', id, method, params }, { headers, cutoff })
         .catch((error: unknown) => this.spoil(id, error));
     });
     return { result, cancel };
@@ -90,8 +86,7 @@ export class Connection implements Receiver {
 
   /** Sends a notification or a response. */
   post(message: JsonObject): Promise<void> {
-    const delivery = { headers: this.headers, signal: AbortSignal.timeout(15_000) };
-    return this.transport.send({ jsonrpc: '2.0', ...message }, delivery);
+    return this.transport.send({ jsonrpc: '2.0', ...message }, { headers: this.headers, timeout: 15_000 });
   }
 
   receive({ id, method, params, result, error }: JsonObject, via?: number): void {
@@ -117,9 +112,10 @@ export class Connection implements Receiver {
 
   closed(error: unknown): void {
     this.ending.abort(asFault(error));
-    for (const [id, { exchange }] of this.open) {
+    for (const id of this.open.ids()) {
+      const cutoff = this.open.get(id)?.cutoff;
       this.spoil(id, error);
-      exchange?.abort();
+      cutoff?.cut(error);
     }
   }
 
@@ -137,15 +133,14 @@ export class Connection implements Receiver {
     const request = this.open.get(id);
     if (!request) return;
     this.spoil(id, reason);
-    request.exchange?.abort();
-    if (this.modern && request.exchange) return;
+    request.cutoff?.cut(reason);
+    if (this.modern && request.cutoff) return;
     const params = { requestId: id, _meta: this.modern ? ENVELOPE : undefined };
     this.post({ method: 'notifications/cancelled', params }).catch(() => undefined);
   }
 
   private settle(id: number): Open | undefined {
-    const request = this.open.get(id);
-    this.open.delete(id);
+    const request = this.open.remove(id);
     clearTimeout(request?.timer);
     return request;
   }

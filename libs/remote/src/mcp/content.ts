@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
-import { describeIssues, isObject, ToolError, type Json, type JsonObject, type Part } from '#core';
+import { describeIssues, isObject, issuesOf, ToolError, type Json, type JsonObject, type Part } from '#core';
 import type { Turn } from '../dialogue.js';
 import { RemoteFault } from '../fault.js';
 
@@ -75,9 +75,7 @@ function soleText(content: Json | undefined): string | undefined {
 function read<T>(schema: z.ZodType<T>, result: JsonObject): T {
   const parsed = schema.safeParse(result);
   if (parsed.success) return parsed.data;
-  const issues = parsed.error.issues
-    .slice(0, 3)
-    .map(({ path, message }) => ({ path: path.join('.'), message }));
+  const issues = issuesOf(parsed.error, 3);
   throw new RemoteFault(`The answer is not a valid MCP result (${describeIssues(issues)}).`, true);
 }
 

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isObject, type JsonObject } from '#core';
-import type { Reply, RequestOptions } from '#outbound';
+import type { Cutoff, Reply, RequestOptions } from '#outbound';
 import { faultOfStatus, RemoteFault } from '../fault.js';
 import { eventReader, isEventStream, parseMessage } from './transport.js';
 import type { Delivery, Receiver, Send, Transport } from './transport.js';
@@ -27,7 +27,8 @@ interface Exchange {
   readonly id?: number;
   answered?: boolean;
   lastEventId?: string;
-  readonly cut?: () => void;
+  readonly cutoff?: Cutoff;
+  /** Cuts off a stream that has no more to say and yet stays open. */
   closing?: NodeJS.Timeout;
 }
 
@@ -42,18 +43,20 @@ export class HttpTransport implements Transport {
     private readonly receiver: Receiver,
   ) {}
 
-  async send(message: JsonObject, { headers, signal, cut }: Delivery = {}): Promise<void> {
-    const exchange: Exchange = { id: message.method ? (message.id as number | undefined) : undefined, cut };
+  async send(message: JsonObject, { headers, cutoff, timeout }: Delivery = {}): Promise<void> {
+    const id = message.method ? (message.id as number | undefined) : undefined;
+    const exchange: Exchange = { id, cutoff };
     const body = JSON.stringify(message);
-    const reply = await this.exchange(exchange, { method: 'POST', body, signal }, { ...POST, ...headers });
+    const posting = Object.assign({}, POST, headers);
+    const reply = await this.exchange(exchange, { method: 'POST', body, signal: cutoff, timeout }, posting);
     const answer = reply.body.length > 0 ? parseMessage(reply.body.toString()) : undefined;
     if (reply.status >= 300) this.refuse(reply.status, exchange, answer);
     if (answer) this.take(answer, exchange);
 
     // From 2025-11-25 a server may close the stream of a long call, for the client to come back to.
-    while (exchange.id !== undefined && !exchange.answered) {
+    while (id !== undefined && !exchange.answered) {
       if (!exchange.lastEventId) throw new RemoteFault('The answer is not a JSON-RPC response.', true);
-      await this.resume(exchange, exchange.lastEventId, { headers, signal });
+      await this.resume(exchange, exchange.lastEventId, headers);
     }
   }
 
@@ -70,28 +73,43 @@ export class HttpTransport implements Transport {
     );
   }
 
-  private exchange(exchange: Exchange, options: RequestOptions, headers: object): Promise<Reply> {
-    const { maxBytes } = this;
-    const reply = this.request(this.url, {
-      ...options,
-      headers: { ...headers, ...this.session },
-      timeout: Infinity,
-      maxBytes,
-      stream: (head) => {
-        const session = head.headers['mcp-session-id'];
-        if (typeof session === 'string' && head.status < 300) this.session ??= { 'mcp-session-id': session };
-        if (!isEventStream(head)) return undefined;
-        return eventReader(maxBytes, ({ id, data }) => {
-          exchange.lastEventId = id ?? exchange.lastEventId;
-          const message = data ? parseMessage(data) : undefined;
-          if (message) this.take(message, exchange);
-          else if (data) exchange.lastEventId = undefined;
-          if (exchange.answered && exchange.cut)
-            exchange.closing ??= setTimeout(exchange.cut, CLOSE_PATIENCE);
-        });
-      },
+  /** @param headers This exchange's own, which are added to. */
+  private async exchange(
+    exchange: Exchange,
+    { method, body, signal, timeout = Infinity }: RequestOptions,
+    headers: Record<string, string>,
+  ): Promise<Reply> {
+    try {
+      return await this.request(this.url, {
+        method,
+        headers: Object.assign(headers, this.session),
+        body,
+        signal,
+        timeout,
+        maxBytes: this.maxBytes,
+        stream: (head) => this.readerFor(head, exchange),
+      });
+    } finally {
+      clearTimeout(exchange.closing);
+    }
+  }
+
+  private readerFor(head: Omit<Reply, 'body'>, exchange: Exchange): ((chunk: Buffer) => void) | undefined {
+    const session = head.headers['mcp-session-id'];
+    if (typeof session === 'string' && head.status < 300) this.session ??= { 'mcp-session-id': session };
+    if (!isEventStream(head)) return undefined;
+    return eventReader(this.maxBytes, ({ id, data }) => {
+      exchange.lastEventId = id ?? exchange.lastEventId;
+      const message = data ? parseMessage(data) : undefined;
+      if (message) this.take(message, exchange);
+      else if (data) exchange.lastEventId = undefined;
+      const { answered, cutoff } = exchange;
+      if (answered && cutoff)
+        exchange.closing ??= setTimeout(
+          () => cutoff.cut(new Error('The stream stayed open.')),
+          CLOSE_PATIENCE,
+        );
     });
-    return reply.finally(() => clearTimeout(exchange.closing));
   }
 
   private take(message: JsonObject, exchange: Exchange): void {
@@ -109,10 +127,10 @@ export class HttpTransport implements Transport {
     throw status < 500 && ![401, 403, 429].includes(status) ? new Refusal(status) : faultOfStatus(status);
   }
 
-  private async resume(exchange: Exchange, from: string, { headers, signal }: Delivery): Promise<void> {
-    await sleep(RESUME_PAUSE, undefined, { signal });
+  private async resume(exchange: Exchange, from: string, headers: Delivery['headers']): Promise<void> {
+    await sleep(RESUME_PAUSE);
     const resuming = { ...headers, accept: 'text/event-stream', 'last-event-id': from };
-    const reply = await this.exchange(exchange, { signal }, resuming).catch(() => undefined);
+    const reply = await this.exchange(exchange, { signal: exchange.cutoff }, resuming).catch(() => undefined);
     if (exchange.answered || (reply && isEventStream(reply))) return;
     throw new RemoteFault('The exchange broke off before the answer was complete.', true);
   }

@@ -1,3 +1,3 @@
-export { McpCalls, type CallOptions, type McpRef } from './calls.js';
+export { McpCalls } from './calls.js';
 export { McpClient } from './client.js';
 export type { McpRequest } from './live-call.js';

@@ -1,4 +1,5 @@
-import { isObject, ToolError, type JsonObject, type Progress } from '#core';
+import { isObject, ToolError, type Caller, type JsonObject, type Progress } from '#core';
+import { cancelWith } from '../cancellation.js';
 import type { Asking, Waiting } from '../dialogue.js';
 import { RemoteFault } from '../fault.js';
 import type { McpClient } from './client.js';
@@ -12,6 +13,8 @@ export interface McpRequest {
   readonly needsTask?: boolean;
 }
 
+export type CallOptions = Pick<RequestOptions, 'timeout' | 'headerSchema'>;
+
 export interface OpenQuestion {
   readonly number: number;
   readonly form: Asking<unknown>['questions'][string];
@@ -19,8 +22,6 @@ export interface OpenQuestion {
 }
 
 const STATUS_INTERVAL = 1000;
-/** Making a call's signal is a good part of what the call costs, and most are over sooner than this. */
-const UNWATCHED = 50;
 
 /** A request under way. Before 2026-07-28 it stays open while the server asks, and so outlives the run that sent it. */
 export class LiveCall {
@@ -37,10 +38,13 @@ export class LiveCall {
   constructor(
     private readonly client: McpClient,
     { method, params, needsTask }: McpRequest,
-    given: RequestOptions,
+    { timeout, headerSchema }: CallOptions,
+    caller: Caller,
   ) {
     const options: RequestOptions = {
-      ...given,
+      timeout,
+      headerSchema,
+      caller,
       onProgress: (progress) => this.report(progress),
       onQuestion: (asked) =>
         new Promise((respond) => {
@@ -57,17 +61,10 @@ export class LiveCall {
 
   /** Waits for an outcome or a question. If the waiting call ends first, this one is canceled. */
   async attend(ctx: Waiting): Promise<void> {
-    let signal: AbortSignal | undefined;
-    const cancel = () => this.cancel(signal?.reason);
-    const timer = setTimeout(() => {
-      signal = ctx.signal;
-      if (signal.aborted) cancel();
-      else signal.addEventListener('abort', cancel);
-    }, UNWATCHED);
+    const unwatch = cancelWith(ctx, (reason) => this.cancel(reason));
     await new Promise<void>((wake) => (this.waiting = { ctx, wake }));
     this.waiting = undefined;
-    clearTimeout(timer);
-    signal?.removeEventListener('abort', cancel);
+    unwatch();
   }
 
   cancel(reason: unknown = new ToolError('The call was canceled.')): void {

@@ -2,7 +2,7 @@ import { isObject, type Json, type JsonObject, type JsonSchema } from '#core';
 
 export const MODERN = '2026-07-28';
 export const NEWEST_LEGACY = '2025-11-25';
-export const TASKS = 'io.modelcontextprotocol/tasks';
+const TASKS = 'io.modelcontextprotocol/tasks';
 export const RELATED_TASK = 'io.modelcontextprotocol/related-task';
 
 export const CLIENT_INFO = { name: 'tercet', version: '1.0.0' };
@@ -16,6 +16,13 @@ export const ENVELOPE: JsonObject = {
   'io.modelcontextprotocol/clientInfo': CLIENT_INFO,
   'io.modelcontextprotocol/clientCapabilities': { ...CAPABILITIES, extensions: { [TASKS]: {} } },
 };
+
+/** Here and wherever else each call passes, `Object.assign` stands for a spread, which Node 20 is far slower to add to. */
+export function withMeta(params: JsonObject, isModern: boolean, progressToken?: number): JsonObject {
+  if (!isModern && progressToken === undefined) return params;
+  const _meta = isModern ? Object.assign({ progressToken }, ENVELOPE) : { progressToken };
+  return Object.assign({}, params, { _meta });
+}
 
 /** The headers in which a request of 2026-07-28 repeats its body, for proxies to route by. */
 export function routingHeaders(

@@ -11,13 +11,13 @@ export function openSse(url: URL, request: Send, maxBytes: number, receiver: Rec
   const stop = new AbortController();
   const transportTo = (endpoint: URL): Transport => ({
     hasExchanges: false,
-    async send(message, { headers } = {}) {
+    async send(message, { headers, timeout = Infinity } = {}) {
       const { status } = await request(endpoint, {
         method: 'POST',
         headers: { ...headers, 'content-type': 'application/json' },
         body: JSON.stringify(message),
         signal: stop.signal,
-        timeout: Infinity,
+        timeout,
       });
       if (status >= 300) throw faultOfStatus(status);
     },

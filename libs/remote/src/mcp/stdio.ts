@@ -43,6 +43,11 @@ export function openStdio(
     hasExchanges: false,
     send(message) {
       if (!stdin.writable) return Promise.reject(new RemoteFault("The server's process has ended.", false));
+      // One write for all the calls of a turn, as each write wakes the child.
+      if (!stdin.writableCorked) {
+        stdin.cork();
+        setImmediate(() => stdin.uncork());
+      }
       stdin.write(`${JSON.stringify(message)}\n`);
       return Promise.resolve();
     },
@@ -65,7 +70,8 @@ function eachLine(stream: Readable, limit: number, take: (line: string, wasCut: 
     let start = 0;
     for (let end; (end = chunk.indexOf(NEWLINE, start)) >= 0; start = end + 1) {
       add(chunk.subarray(start, end));
-      const [line, wasCut] = [Buffer.concat(pieces).toString(), length > limit];
+      const line = Buffer.concat(pieces).toString();
+      const wasCut = length > limit;
       pieces = [];
       length = 0;
       take(line, wasCut);

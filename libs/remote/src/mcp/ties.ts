@@ -1,4 +1,4 @@
-import { isAnonymous, isObject, type Caller, type JsonObject } from '#core';
+import { isAnonymous, isObject, type Caller, type InFlight, type JsonObject } from '#core';
 import { RELATED_TASK } from './revision.js';
 
 /** A request that is made for a caller, and so might be what a server's question is about. */
@@ -28,7 +28,7 @@ export class Ties {
    * @param via The request on whose exchange the question came.
    */
   find<T extends Candidate>(
-    open: ReadonlyMap<number, T>,
+    open: Pick<InFlight<T>, 'get' | 'values'>,
     { _meta }: JsonObject,
     via?: number,
   ): T | undefined {

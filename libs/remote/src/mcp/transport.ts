@@ -1,7 +1,7 @@
 import { createParser, type EventSourceMessage } from 'eventsource-parser';
 import { StringDecoder } from 'node:string_decoder';
 import { isObject, type JsonObject } from '#core';
-import { OutboundError, type Reply, type RequestOptions } from '#outbound';
+import { OutboundError, type Cutoff, type Reply, type RequestOptions } from '#outbound';
 
 /** `Outbound.trustedRequest`, with the server's credentials added. */
 export type Send = (url: URL, options: RequestOptions) => Promise<Reply>;
@@ -10,9 +10,8 @@ export interface Delivery {
   /** Where the transport has headers. */
   readonly headers?: Readonly<Record<string, string>>;
   /** Where a message has an exchange of its own, ends it. */
-  readonly signal?: AbortSignal;
-  /** Aborts the signal, for an exchange that has no more to say and yet stays open. */
-  readonly cut?: () => void;
+  readonly cutoff?: Cutoff;
+  readonly timeout?: number;
 }
 
 /** Carries JSON-RPC messages to one server and back. */

@@ -1,5 +1,13 @@
 import { z } from 'zod';
-import { describeIssues, isObject, messageOf, ToolError, type JsonObject, type JsonSchema } from '#core';
+import {
+  describeIssues,
+  isObject,
+  issuesOf,
+  messageOf,
+  ToolError,
+  type JsonObject,
+  type JsonSchema,
+} from '#core';
 import { isTaskTool, type McpCalls, type McpClient, type McpRequest } from '#remote';
 import type { Listing, Offer, Omission } from '../source.js';
 import { expand } from './uri.js';
@@ -83,8 +91,8 @@ export async function offersOf(client: McpClient, calls: McpCalls): Promise<List
   return [...withoutTaskTools(tools), ...others.flat()];
 }
 
-function unreadable(item: unknown, { issues }: z.ZodError): Omission {
-  const reason = describeIssues(issues.map(({ path, message }) => ({ path: path.join('.'), message })));
+function unreadable(item: unknown, error: z.ZodError): Omission {
+  const reason = describeIssues(issuesOf(error));
   return {
     tool: named.safeParse(item).data?.name ?? 'unnamed',
     reason: `Its entry is not valid. ${reason}.`,

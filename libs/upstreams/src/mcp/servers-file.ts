@@ -3,7 +3,7 @@ import { homedir } from 'node:os';
 import { basename, dirname, resolve, sep } from 'node:path';
 import { parseEnv } from 'node:util';
 import { parse, printParseErrorCode, type ParseError } from 'jsonc-parser';
-import { describeIssues, isObject, messageOf, SetupError, type Json, type JsonObject } from '#core';
+import { describeIssues, isObject, issuesOf, messageOf, SetupError, type Json, type JsonObject } from '#core';
 import { upstream, type UpstreamSettings } from '../settings.js';
 import type { Plan } from '../upstream.js';
 import { openMcp } from './source.js';
@@ -87,9 +87,7 @@ function settingsOf(entry: JsonObject, path: string): UpstreamSettings {
   if (parsed.success) return parsed.data;
   if (command === undefined && (url ?? serverUrl) === undefined)
     throw new Error('expected a "command" or a "url".');
-  throw new Error(
-    `${describeIssues(parsed.error.issues.map(({ path, message }) => ({ path: path.join('.'), message })))}.`,
-  );
+  throw new Error(`${describeIssues(issuesOf(parsed.error))}.`);
 }
 
 /** The variables of VS Code and Cursor. There is nobody to prompt, so `${input:api-key}` reads `API_KEY`. */

@@ -26,6 +26,7 @@ export class Document {
       return real.protocol === 'file:' ? readFile(fileURLToPath(real)) : download(real, credentials);
     };
     const text = await load(root);
+    if (text.length === 0) throw new Error('The document is empty.');
     const read = ({ url }: { url: string }) => {
       const { href } = new URL(url);
       files.set(href, null);

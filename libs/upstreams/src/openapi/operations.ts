@@ -25,6 +25,9 @@ export interface Operation {
   /** The server's URL, with no slash at its end. */
   readonly base: string;
   readonly path: string;
+  readonly segments: readonly string[];
+  /** What the document writes after a "?" in the path. */
+  readonly fixedQuery: string;
   readonly parameters: readonly Parameter[];
   readonly body?: Body;
 }
@@ -73,11 +76,15 @@ export function operationOf(
   const servers = isSwagger
     ? [upgradeServers(api, location)]
     : [operation.servers, item.servers, api.servers];
+  // Some documents tell two operations on one path apart by a fragment.
+  const target = path.replace(/#.*/s, '');
+  const [template = '', ...fixed] = target.split('?');
   return {
     method,
     base: baseOf(settings.baseUrl ?? serverUrl(servers.flatMap(listOf)[0], location)),
-    // Some documents tell two operations on one path apart by a fragment.
-    path: path.replace(/#.*/s, ''),
+    path: target,
+    segments: template.split('/'),
+    fixedQuery: fixed.join('&'),
     parameters: parametersOf(isSwagger ? declared.map(upgradeParameter) : declared, path, document, settings),
     body: method === 'GET' || method === 'HEAD' ? undefined : bodyOf(document.resolved(body), document),
   };

@@ -5,7 +5,10 @@ import type { Parameter } from './parameters.js';
 import { inline, pairs, textOf } from './styles.js';
 
 const VARIABLE = /\{([^{}]+)\}/g;
-const HEADERS = { accept: 'application/json, */*;q=0.8', 'user-agent': 'tercet' };
+/** An escaped slash counts as one, since some servers decode it before they resolve dots. */
+const LEADS_OUT = /^(?:$|%2F|%5C)|(?:^|%2F|%5C)\.\.?(?:$|%2F|%5C)/;
+
+type Values = { parameter: Parameter; value: Json }[];
 
 /**
  * The request for a checked input.
@@ -16,41 +19,37 @@ export async function requestOf(
   operation: Operation,
   input: JsonObject,
   rivals: readonly RegExp[],
-): Promise<[URL, RequestOptions]> {
-  const { method, base, parameters, body } = operation;
-  const given = (place: Parameter['place']) =>
-    parameters.flatMap((parameter) => {
-      const value = Object.hasOwn(input, parameter.key) ? input[parameter.key] : undefined;
-      if (parameter.place !== place || value === undefined || (value === null && place !== 'path')) return [];
-      return { parameter, value: parameter.isWhole ? textOf(value) : value };
-    });
+): Promise<[URL, Pick<RequestOptions, 'headers' | 'body'>]> {
+  const { base, segments, fixedQuery, parameters, body } = operation;
+  const given: Record<Parameter['place'], Values> = { path: [], query: [], header: [], cookie: [] };
+  for (const parameter of parameters) {
+    const value = Object.hasOwn(input, parameter.key) ? input[parameter.key] : undefined;
+    if (value === undefined || (value === null && parameter.place !== 'path')) continue;
+    given[parameter.place].push({ parameter, value: parameter.isWhole ? textOf(value) : value });
+  }
 
-  const [template = '', ...fixed] = operation.path.split('?');
-  const values = given('path');
-  const path = pathOf(template, values);
+  const values = given.path;
+  const path = segments.map((segment) => segmentOf(segment, values)).join('/');
   if (rivals.some((rival) => rival.test(path)))
     throw refusal(
       values.map(({ parameter }) => parameter.key).join(', '),
       'would make this the path of another operation',
     );
-  const query = [
-    ...fixed.map((text) => filled(text, values)),
-    ...given('query').flatMap(({ parameter, value }) => pairs(parameter, value)),
-  ].join('&');
+  const query = pairsOf(given.query, '&', fixedQuery && filled(fixedQuery, values));
 
-  const headers: Record<string, string> = { ...HEADERS };
-  for (const { parameter, value } of given('header')) {
+  const headers: Record<string, string> = { accept: 'application/json, */*;q=0.8', 'user-agent': 'tercet' };
+  for (const { parameter, value } of given.header) {
     const text = inline(parameter, value, String);
     if (!/^[\t -~]*$/.test(text))
       throw refusal(parameter.key, 'goes in a header, so it must be one line of ASCII');
     headers[parameter.name.toLowerCase()] = text;
   }
-  const cookies = given('cookie').flatMap(({ parameter, value }) => pairs(parameter, value));
-  if (cookies.length > 0) headers.cookie = cookies.join('; ');
+  const cookie = pairsOf(given.cookie, '; ');
+  if (cookie) headers.cookie = cookie;
 
   const encoded = body && input.body !== undefined ? await body.encode(input.body) : undefined;
   if (encoded) headers['content-type'] = encoded.type;
-  return [new URL(`${base}${path}${query && `?${query}`}`), { method, headers, body: encoded?.body }];
+  return [new URL(`${base}${path}${query && `?${query}`}`), { headers, body: encoded?.body }];
 }
 
 /** The paths that are more particular than this one, and could match the same request. */
@@ -70,22 +69,22 @@ export function rivalsOf(path: string, others: readonly string[]): RegExp[] {
     .map((other) => new RegExp(`^${other.join('/')}$`, 'i'));
 }
 
-type Values = readonly { parameter: Parameter; value: Json }[];
+function segmentOf(template: string, values: Values): string {
+  if (!template.includes('{')) return template;
+  const text = filled(template, values);
+  if (!LEADS_OUT.test(text)) return text;
+  const key = values.find(({ parameter }) => template.includes(`{${parameter.name}}`))?.parameter.key;
+  throw refusal(
+    key ?? '',
+    'goes in the path, so it may not be empty, start with "/", or have "." or ".." as a step',
+  );
+}
 
-function pathOf(template: string, values: Values): string {
-  const segments = template.split('/').map((segment) => {
-    const text = filled(segment, values);
-    // Some servers decode an escaped slash before they resolve dots.
-    const steps = text.split(/%2F|%5C/);
-    if (!segment.includes('{') || !(steps[0] === '' || steps.includes('.') || steps.includes('..')))
-      return text;
-    const key = values.find(({ parameter }) => segment.includes(`{${parameter.name}}`))?.parameter.key;
-    throw refusal(
-      key ?? '',
-      'goes in the path, so it may not be empty, start with "/", or have "." or ".." as a step',
-    );
-  });
-  return segments.join('/');
+function pairsOf(values: Values, separator: string, first = ''): string {
+  let text = first;
+  for (const { parameter, value } of values)
+    for (const pair of pairs(parameter, value)) text += text ? separator + pair : pair;
+  return text;
 }
 
 function filled(template: string, values: Values): string {

@@ -3,6 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll } from '@jest/globals';
 import fc from 'fast-check';
+import { turnOf } from './response.js';
 import { mounted } from '../../fixtures/mounted.js';
 
 const folder = mkdtempSync(join(tmpdir(), 'tercet api #'));
@@ -224,4 +225,14 @@ test.each([
     state: 'down',
     lastError: { message: expect.stringContaining(reason) },
   });
+});
+
+test.each([
+  ['text/plain; charset=ISO-8859-1', 'latin1'],
+  ['text/csv;charset="utf-16le"', 'utf16le'],
+  ['text/plain', 'utf8'],
+  ['text/plain; charset=none', 'utf8'],
+])('an answer in %s is read as %s', (type, encoding) => {
+  const reply = { status: 200, headers: { 'content-type': type }, body: Buffer.from('Größe', encoding) };
+  expect(turnOf(reply).value).toBe('Größe');
 });

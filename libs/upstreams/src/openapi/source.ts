@@ -1,7 +1,8 @@
 import { resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { messageOf, ToolError, type Effect } from '#core';
-import { OutboundError } from '#outbound';
+import { Cutoff, OutboundError } from '#outbound';
+import { cancelWith } from '#remote';
 import type { Link, Offer, Source } from '../source.js';
 import { Document } from './document.js';
 import { operationOf, routesOf, type Route } from './operations.js';
@@ -64,18 +65,24 @@ function offerOf(
     description: [...said].filter(Boolean).join('\n\n') || `${method} ${path}`,
     effect: EFFECTS[method] ?? 'write',
     input: schemas.input([...parameters, ...(body ? [{ ...body, key: 'body' }] : [])]),
-    async send(input, { signal }, { timeout }) {
+    async send(input, ctx, { timeout }) {
       rivals ??= rivalsOf(
         path,
         paths.filter((other) => other.method === method).map((other) => other.path),
       );
-      const [url, request] = await requestOf(operation, input, rivals);
-      return credentials.request(url, { ...request, signal, timeout, maxBytes }).then(turnOf, ownRedirect);
+      const [url, { headers, body }] = await requestOf(operation, input, rivals);
+      const signal = new Cutoff();
+      const unwatch = cancelWith(ctx, (reason) => signal.cut(reason));
+      try {
+        return turnOf(await credentials.request(url, { method, headers, body, signal, timeout, maxBytes }));
+      } catch (error) {
+        // One operation that redirects says nothing of the others, so it must not open the circuit breaker.
+        throw error instanceof OutboundError && error.reason === 'redirect'
+          ? new ToolError(error.message)
+          : error;
+      } finally {
+        unwatch();
+      }
     },
   };
-}
-
-/** One operation that redirects says nothing of the others, so it must not open the circuit breaker. */
-function ownRedirect(error: unknown): never {
-  throw error instanceof OutboundError && error.reason === 'redirect' ? new ToolError(error.message) : error;
 }

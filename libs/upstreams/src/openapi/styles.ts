@@ -1,4 +1,5 @@
 import querystring from 'node:querystring';
+import { toUSVString } from 'node:util';
 import { isObject, type Json } from '#core';
 
 /* How a value is written: https://spec.openapis.org/oas/v3.1.1#style-examples */
@@ -17,15 +18,12 @@ const DELIMITERS: Record<string, string | undefined> = {
   tabDelimited: '\t',
 };
 
-/** Through bytes, so that half of a surrogate pair cannot make it throw. */
-export const escape: Escape = (text) => querystring.escape(Buffer.from(text).toString());
+/** Half of a surrogate pair is replaced first, or it would throw. */
+const escape: Escape = (text) => querystring.escape(toUSVString(text));
 
 export function textOf(value: Json | undefined): string {
-  return typeof value === 'string'
-    ? value
-    : value === null || value === undefined
-      ? ''
-      : JSON.stringify(value);
+  if (typeof value === 'string') return value;
+  return value === null || value === undefined ? '' : JSON.stringify(value);
 }
 
 /** For a path or a header: the styles `simple`, `label` and `matrix`, and Swagger's other delimiters. */

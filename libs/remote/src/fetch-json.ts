@@ -1,6 +1,6 @@
 import type { Json } from '#core';
 import type { FetchOptions } from '#outbound';
-import { asFault, type Fetch } from '../fault.js';
+import { asFault, type Fetch } from './fault.js';
 
 /**
  * One exchange. `body` is absent where the answer is not JSON.
