@@ -19,7 +19,9 @@ const program = new Command('tercet')
 
 // Each file in commands/ is one command. They import the product only when they run, which keeps help quick.
 const folder = new URL('commands/', import.meta.url);
-const files = readdirSync(folder).filter((file) => file.endsWith('.js'));
+const all = readdirSync(folder).filter((file) => file.endsWith('.js'));
+const named = all.find((file) => file === `${process.argv[2] ?? ''}.js`);
+const files = named ? [named] : all;
 const modules = files.map((file) => import(new URL(file, folder).href) as Promise<{ default: Command }>);
 for (const { default: command } of await Promise.all(modules)) program.addCommand(command);
 

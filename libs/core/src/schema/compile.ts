@@ -9,8 +9,18 @@ import { compileStandard } from './standard.js';
 
 export { nestSchema } from './json/references.js';
 
+/** Many tools may take one class or one zod object. A JSON Schema is not among these, as it can be edited. */
+const shared = { input: new WeakMap<object, Schema>(), output: new WeakMap<object, Schema>() };
+
 /** Works out what is published now, and leaves building a validator to the first `check`. */
 export function compileSchema(source: SchemaSource, role: Role): Schema {
+  if (typeof source !== 'function' && !isStandard(source)) return compile(source, role);
+  const known = shared[role].get(source) ?? compile(source, role);
+  shared[role].set(source, known);
+  return known;
+}
+
+function compile(source: SchemaSource, role: Role): Schema {
   if (isStandard(source)) return compileStandard(source, role);
   if (typeof source === 'function') return compileClass(source, role);
   if (isObject(source)) return compileJsonSchema(source, role);

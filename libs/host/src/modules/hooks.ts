@@ -2,8 +2,9 @@
 import { readFileSync } from 'node:fs';
 import type { InitializeHook, LoadHook, ResolveHook } from 'node:module';
 import { fileURLToPath } from 'node:url';
+import { cached } from './cache.js';
 import { at, SourceError } from './source-error.js';
-import { transpileFile } from './transpiler.js';
+import { transpileApart } from './transpiler.js';
 
 /** Decorators and injection work only if the user's code and Tercet share one copy of these. */
 const SHARED = /^(tercet|@nestjs\/(common|core)|class-validator|class-transformer|reflect-metadata)(\/|$)/;
@@ -47,7 +48,9 @@ export const resolve: ResolveHook = async (specifier, context, next) => {
 
 export const load: LoadHook = async (url, context, next) => {
   if (userFiles.has(url) && TYPESCRIPT.test(url)) {
-    return { format: 'module', source: await transpileFile(fileURLToPath(url)), shortCircuit: true };
+    const file = fileURLToPath(url);
+    const source = await cached(file, (text) => transpileApart({ file, text }));
+    return { format: 'module', source, shortCircuit: true };
   }
   const loaded = await next(url, context);
   if (keepsAllSourceMaps || userFiles.has(url) || !Buffer.isBuffer(loaded.source)) return loaded;

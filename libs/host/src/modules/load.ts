@@ -1,8 +1,8 @@
 import { messageOf, SetupError } from '#core';
-import { realpathSync, statSync } from 'node:fs';
+import { readFileSync, realpathSync, statSync } from 'node:fs';
 import nodeModule from 'node:module';
 import { fileURLToPath, pathToFileURL } from 'node:url';
-import { transpileFile } from './transpiler.js';
+import { transpileApart } from './transpiler.js';
 
 let registered = false;
 
@@ -43,7 +43,7 @@ async function describeFailure(error: unknown, file: string): Promise<string> {
     // Node does not say where a syntax error is in a JavaScript module.
 
     try {
-      await transpileFile(file);
+      await transpileApart({ file, text: readFileSync(file, 'utf8') });
     } catch (located) {
       return messageOf(located);
     }

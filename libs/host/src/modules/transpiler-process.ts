@@ -1,16 +1,20 @@
-import { readFileSync } from 'node:fs';
 import { SourceError } from './source-error.js';
 import { transpile } from './transpile.js';
 
+export interface Source {
+  readonly file: string;
+  readonly text: string;
+}
+
 export type Transpiled = { readonly code: string } | { readonly problem: string };
 
-function answer(file: string): Transpiled {
+function answer({ file, text }: Source): Transpiled {
   try {
-    return { code: transpile(readFileSync(file, 'utf8'), file) };
+    return { code: transpile(text, file) };
   } catch (error) {
     return { problem: error instanceof SourceError ? error.message : `${file}: ${String(error)}` };
   }
 }
 
 // With a callback, an answer to a server that has gone is dropped, not thrown.
-process.on('message', (file: string) => process.send?.(answer(file), () => undefined));
+process.on('message', (source: Source) => process.send?.(answer(source), () => undefined));

@@ -1,7 +1,7 @@
 import { fork, type ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
 import { SourceError } from './source-error.js';
-import type { Transpiled } from './transpiler-process.js';
+import type { Source, Transpiled } from './transpiler-process.js';
 
 const IDLE_MS = 500;
 
@@ -13,13 +13,13 @@ let queue: Promise<unknown> = Promise.resolve();
  * Turns a file into JavaScript in a process that ends once it is idle. swc is a native library of tens of
  * megabytes, which could never be unloaded from the server.
  */
-export function transpileFile(file: string): Promise<string> {
-  const code = queue.then(() => ask(file));
+export function transpileApart(source: Source): Promise<string> {
+  const code = queue.then(() => ask(source));
   queue = code.catch(() => undefined);
   return code;
 }
 
-async function ask(file: string): Promise<string> {
+async function ask(source: Source): Promise<string> {
   clearTimeout(idle);
   if (!child?.connected) {
     // The server's own flags, such as --inspect or a tracing agent, are not meant for this process.
@@ -33,11 +33,11 @@ async function ask(file: string): Promise<string> {
   const answered = new AbortController();
   const died = once(asked, 'exit', answered).then(() => {
     throw new SourceError(
-      `${file}: the TypeScript compiler stopped. Check that @swc/core is installed for this platform.`,
+      `${source.file}: the TypeScript compiler stopped. Check that @swc/core is installed for this platform.`,
     );
   });
   try {
-    asked.send(file);
+    asked.send(source);
     const [answer] = (await Promise.race([once(asked, 'message', answered), died])) as [Transpiled];
     if ('problem' in answer) throw new SourceError(answer.problem);
     return answer.code;
