@@ -12,7 +12,8 @@ test('lines come out whole however the input is cut, and one past the limit spoi
         input.subarray(at * size, (at + 1) * size),
       );
       const read = [];
-      for await (const frame of frames(Readable.from(chunks), 20)) read.push(frame?.toString());
+      for await (const some of frames(Readable.from(chunks), 20))
+        read.push(...some.map((frame) => frame?.toString()));
       expect(read).toEqual(lines.map((text) => (Buffer.byteLength(text) > 20 ? undefined : text)));
     }),
     { seed: 10 },

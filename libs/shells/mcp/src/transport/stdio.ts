@@ -1,5 +1,5 @@
-import { Writable } from 'node:stream';
 import {
+  InFlight,
   parseJson,
   rpcError,
   rpcIdOf,
@@ -14,14 +14,15 @@ import { ASSUMED } from '../protocol.js';
 import type { Service } from '../service.js';
 import { newSession, type Session } from '../sessions/sessions.js';
 import { frames } from './framing.js';
-import { BACKLOG, textOf, type Line } from './line.js';
+import { textOf, type Line } from './line.js';
+import { StdioLine, Stdout } from './stdio-line.js';
 
 /** The one client on stdin and stdout. */
 export class StdioConnection {
-  /** The work under way, and the way to end each one's waits. */
-  private readonly pending = new Map<Promise<unknown>, AbortController>();
+  private readonly stdout = new Stdout();
+  private readonly pending = new InFlight<{ line: StdioLine; done: Promise<unknown> }>();
   private session: Session;
-  private following?: AbortController;
+  private following?: StdioLine;
 
   constructor(
     private readonly service: Service,
@@ -33,15 +34,16 @@ export class StdioConnection {
 
   /** Serves until the input ends, and then answers what had already been asked. */
   async serve(): Promise<void> {
-    // A client that has died breaks the pipe before its input is seen to end.
-    process.stdout.on('error', () => undefined);
-    for await (const frame of frames(process.stdin, this.service.site.limits.body)) {
-      if (!frame?.every((byte) => byte <= 0x20)) this.start((line) => this.answer(frame, line));
+    for await (const arrived of frames(process.stdin, this.service.site.limits.body)) {
+      for (const frame of arrived)
+        if (!frame?.every((byte) => byte <= 0x20)) this.start((line) => this.answer(frame, line));
     }
     while (this.pending.size > 0) {
-      for (const waits of this.pending.values()) waits.abort();
-      await Promise.all(this.pending.keys());
+      const pending = [...this.pending.values()];
+      for (const { line } of pending) line.endWaits();
+      await Promise.all(pending.map(({ done }) => done));
     }
+    await this.stdout.written;
   }
 
   private async answer(frame: Buffer | undefined, line: Line): Promise<void> {
@@ -53,31 +55,23 @@ export class StdioConnection {
           `The message is past the limit of ${limits.body} bytes (limits.body).`,
         );
       const { body } = await this.dispatcher.serve(parseJson(frame, limits), line);
-      if (body) await write(textOf(body));
+      if (body) this.stdout.write(textOf(body));
     } catch (error) {
-      await write(rpcError(idIn(frame), toRpcError(line.gateway.disclose(error))));
+      this.stdout.write(rpcError(idIn(frame), toRpcError(line.gateway.disclose(error))));
     }
   }
 
-  private begin(session: Session): void {
+  private readonly begin = (session: Session): void => {
     this.session = session;
-    this.following?.abort();
+    this.following?.endWaits();
     this.following = this.start((line) => followSession(this.service, session, line));
-  }
+  };
 
-  private start(work: (line: Line) => Promise<void>): AbortController {
-    const waits = new AbortController();
-    const working = work({
-      gateway: this.newGateway(),
-      session: this.session,
-      streams: true,
-      signal: waits.signal,
-      begin: (session) => this.begin(session),
-      hold: () => undefined,
-      send,
-    }).finally(() => this.pending.delete(working));
-    this.pending.set(working, waits);
-    return waits;
+  private start(work: (line: Line) => Promise<void>): StdioLine {
+    const line = new StdioLine(this.newGateway(), this.session, this.stdout, this.begin);
+    const forget = () => this.pending.remove(place);
+    const place: number = this.pending.add({ line, done: work(line).finally(forget) });
+    return line;
   }
 }
 
@@ -88,17 +82,4 @@ function idIn(frame: Buffer | undefined): RpcId {
   } catch {
     return null;
   }
-}
-
-function send(message: object): boolean {
-  if (process.stdout.writableLength > BACKLOG) return false;
-  void write(JSON.stringify(message));
-  return true;
-}
-
-/** The command has pointed `stdout.write` at stderr, so that tools cannot write into the protocol. */
-function write(message: string): Promise<unknown> {
-  return new Promise((resolve) =>
-    Writable.prototype.write.call(process.stdout, `${message}\n`, 'utf8', resolve),
-  );
 }
