@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { stringify } from 'yaml';
 import { callerOf } from '../support/caller.js';
-import { http } from '../support/gateways.js';
+import { bearer, http } from '../support/gateways.js';
 import { useProcesses } from '../support/processes.js';
 import { until } from '../support/waiting.js';
 import { useCleanup } from './cleanup.js';
@@ -22,9 +22,9 @@ const FIRST = {
   expose: [{ tools: ['one'], to: ['group:staff'], rateLimit: '1000000/s' }],
 };
 
-async function open(settings) {
+async function open(settings, parts = ['anp']) {
   const folder = project({ 'tools.ts': TOOLS, 'tercet.yaml': settings, '.env': 'BOB=bob' });
-  const gateway = await serve(folder, { parts: ['anp'] });
+  const gateway = await serve(folder, { parts });
   const write = (name, content) =>
     writeFileSync(join(folder, name), typeof content === 'string' ? content : stringify(content));
   const logged = (seen) =>
@@ -87,6 +87,27 @@ test('SIGHUP applies new rules, keys and operators, drops no request, and names 
     await operate(),
   ]).toEqual(['two', 'unauthenticated', 'one', 200]);
   expect(await card()).toContain('"two"');
+});
+
+test('a reload cuts the streams of a key that is removed, replaced or taken out of a group, and no other', async () => {
+  const names = ['alice', 'bob', 'carol', 'dave'];
+  const withKeys = (apiKeys) => ({
+    ...FIRST,
+    auth: { apiKeys },
+    expose: [{ tools: ['one'], to: ['group:staff'], approvers: ['group:finance'] }],
+  });
+  const { gateway, reload, call } = await open(withKeys(names.map((name) => key(name))), ['anp', 'rest']);
+  const follow = async (name) => {
+    const { task_id } = await call(name, 'one');
+    const response = await fetch(`${gateway.url}/api/tasks/${task_id}/events`, { headers: bearer(name) });
+    return { task_id, end: response.text().catch(() => 'cut') };
+  };
+  const [alice, ...others] = await Promise.all(names.map(follow));
+
+  await reload(withKeys([key('alice'), key('carol', 'rotated'), { ...key('dave'), groups: [] }]));
+  expect(await Promise.all(others.map(({ end }) => end))).toEqual(['cut', 'cut', 'cut']);
+  await callerOf(gateway, 'alice').call('task_cancel', { task_id: alice.task_id });
+  expect(await alice.end).toContain('canceled');
 });
 
 test('a bad file changes nothing, and the log says where it is wrong', async () => {

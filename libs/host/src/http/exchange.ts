@@ -1,6 +1,7 @@
 import type { IncomingHttpHeaders, OutgoingHttpHeaders } from 'node:http';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import { parseJson, type Gateway, type Reply, type ShellRequest } from 'tercet/shell';
+import type { Authenticator } from '#access';
 import { ANONYMOUS, type Json, type Limits, type Origin } from '#core';
 import { CallerGateway, type Backend } from '../caller-gateway.js';
 import { endWithTurn } from './outbox.js';
@@ -9,6 +10,7 @@ import { whenClosed, writeStream, type Streams } from './streams.js';
 export interface ExchangeParts extends Backend {
   readonly limits: Limits;
   readonly streams: Streams;
+  readonly authenticator: Pick<Authenticator, 'watch'>;
 }
 
 const NO_BODY = new Uint8Array();
@@ -79,7 +81,9 @@ export class Exchange implements ShellRequest {
   }
 
   reserveStream(): void {
-    if (!this.#isStream) this.#parts.streams.reserve(this.origin.caller, this.#reply.raw);
+    if (this.#isStream) return;
+    this.#parts.streams.reserve(this.origin.caller, this.#reply.raw);
+    this.#parts.authenticator.watch(this.#reply);
     this.#isStream = true;
   }
 
