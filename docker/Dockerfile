@@ -8,8 +8,9 @@ RUN npm ci --ignore-scripts --no-audit --no-fund
 COPY . .
 RUN npm run build
 RUN npm prune --omit=dev --ignore-scripts --no-audit --no-fund
-RUN mkdir -p out/tercet/bin out/app/.tercet \
+RUN mkdir -p out/tercet/bin out/tercet/apps/cli out/app/.tercet \
   && mv package.json LICENSE dist node_modules out/tercet \
+  && mv apps/cli/templates out/tercet/apps/cli \
   && ln -s ../dist/apps/cli/src/main.js out/tercet/bin/tercet \
   && chmod +x out/tercet/bin/tercet
 

@@ -1,11 +1,15 @@
 import assert from 'node:assert/strict';
 import { cpSync, existsSync, mkdirSync, statSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { readShipped, ROOT } from './workbench.mjs';
+import { copyCheckout, ROOT } from '../checkout.mjs';
+import { readShipped } from './workbench.mjs';
 
 /** Follows the Dockerfile with a folder for each stage, then serves the example from the last with nothing else at hand. */
 export async function checkImage(bench) {
-  const image = await build(bench, await copyContext(bench));
+  // What Git does not ignore is what .dockerignore lets through.
+  const context = join(bench.folder, 'context');
+  copyCheckout(context);
+  const image = await build(bench, context);
   assert.match(image.USER, /^[1-9]\d*(?::\d+)?$/);
   assert.ok(!existsSync(join(image.root, 'opt/tercet/node_modules/jest')));
 
@@ -20,15 +24,9 @@ export async function checkImage(bench) {
   await bench.run(JSON.parse(health));
   const card = await (await fetch(`http://${listen}/.well-known/agent-card.json`)).json();
   assert.ok(card.skills.some(({ id }) => id === 'current_time'));
-}
-
-/** What Git does not ignore, which is what .dockerignore lets through. */
-async function copyContext(bench) {
-  const listed = await bench.run(['git', 'ls-files', '-z', '--cached', '--others', '--exclude-standard']);
-  const context = join(bench.folder, 'context');
-  for (const file of listed.split('\0').filter((each) => each && existsSync(join(ROOT, each))))
-    cpSync(join(ROOT, file), join(context, file));
-  return context;
+  // The page and the templates are the files that are not compiled with the rest.
+  assert.match(await (await fetch(`http://${admin}/`)).text(), /<script/);
+  await bench.run([...tercet, 'init', 'new'], { cwd, env: image.env });
 }
 
 async function build(bench, context) {

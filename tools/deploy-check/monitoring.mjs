@@ -1,8 +1,9 @@
 import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { parse, stringify } from 'yaml';
+import { ROOT } from '../checkout.mjs';
 import { freePort } from '../free-port.mjs';
-import { readShipped, ROOT } from './workbench.mjs';
+import { readShipped } from './workbench.mjs';
 
 /** What Grafana would fill in. */
 const VARIABLES = { $job: 'tercet', $__rate_interval: '1m', $__range: '1h' };

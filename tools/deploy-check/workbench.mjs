@@ -3,10 +3,9 @@ import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'nod
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { fileURLToPath } from 'node:url';
+import { ROOT } from '../checkout.mjs';
 import { freePort } from '../free-port.mjs';
 
-export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 export const TERCET = [process.execPath, join(ROOT, 'dist/apps/cli/src/main.js')];
 
 export const readShipped = (path) => readFileSync(join(ROOT, 'docker', path), 'utf8');
