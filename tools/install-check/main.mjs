@@ -1,22 +1,13 @@
 /** Installs Tercet outside the checkout, in each way that users can, and uses it as they would. */
 import { execFileSync } from 'node:child_process';
-import {
-  cpSync,
-  existsSync,
-  mkdirSync,
-  mkdtempSync,
-  readdirSync,
-  readFileSync,
-  rmSync,
-  writeFileSync,
-} from 'node:fs';
+import { cpSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { Argument, program } from 'commander';
+import { copyCheckout, ROOT } from '../checkout.mjs';
 import { serveAndCall } from './serve.mjs';
 
-const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 const FIXTURES = fileURLToPath(new URL('fixtures', import.meta.url));
 const { devDependencies } = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8'));
 
@@ -26,18 +17,14 @@ const output = (cwd, command, ...args) => execFileSync(command, args, { cwd, enc
 /** Each makes, in an empty folder, something for `npm install` to install. */
 const sources = {
   pack(folder) {
-    const printed = output(ROOT, 'npm', 'pack', '--silent', '--pack-destination', folder);
+    // It is built already, and other checks may be running that build. The other route runs `prepare`.
+    const printed = output(ROOT, 'npm', 'pack', '--ignore-scripts', '--silent', '--pack-destination', folder);
     return join(folder, printed.trim().split('\n').at(-1));
   },
 
   // A repository of the files as they are now, since the checkout's own would leave out uncommitted changes.
   git(folder) {
-    const files = output(ROOT, 'git', 'ls-files', '-z', '--cached', '--others', '--exclude-standard').split(
-      '\0',
-    );
-    for (const file of files.filter((each) => each && existsSync(join(ROOT, each)))) {
-      cpSync(join(ROOT, file), join(folder, file));
-    }
+    copyCheckout(folder);
     const identity = [
       '-c',
       'user.name=check',
@@ -70,8 +57,8 @@ function install(project, source) {
   );
 }
 
-function typeCheck(project) {
-  const tsc = join(ROOT, 'node_modules/typescript/bin/tsc');
+function typeCheck(project, compiler) {
+  const tsc = join(ROOT, 'node_modules', compiler, 'bin/tsc');
   const options = ['--noEmit', '--strict', '--skipLibCheck', '--module', 'nodenext', '--types', 'node'];
   const decorators = ['--experimentalDecorators', '--emitDecoratorMetadata'];
   const files = readdirSync(project).filter((file) => file.endsWith('.ts'));
@@ -94,8 +81,8 @@ for (const name of program.args.length > 0 ? program.args : Object.keys(sources)
     install(project, sources[name](source));
     tercet(project, 'generate', 'shell', 'chat');
     tercet(project, 'generate', 'toolset', 'orders');
-    typeCheck(project);
-    // Both routes install the same files, and the tests take a while.
+    // Both routes install the same files, so they share out what takes a while.
+    typeCheck(project, name === 'pack' ? 'ts7' : 'typescript');
     if (name === 'pack') tercet(project, 'test');
     await serveAndCall(project);
     console.log(`Installed from ${name}: its own and generated files type-check, and the tool answers.`);
