@@ -2,16 +2,17 @@ import { setTimeout as sleep } from 'node:timers/promises';
 
 /** The first truthy value of `look`. A throw counts as not yet. */
 export async function until(look, patience = 40_000) {
-  const giveUp = Date.now() + patience;
+  const began = performance.now();
   let cause;
-  while (Date.now() < giveUp) {
+  for (let waited = 0; waited < patience; waited = performance.now() - began) {
     try {
       const seen = await look();
       if (seen) return seen;
     } catch (error) {
       cause = error;
     }
-    await sleep(20);
+    // A look is often a request, and a wait for a lease to lapse would make a thousand of them.
+    await sleep(Math.min(15 + waited / 20, 200));
   }
   throw new Error(`Never held: ${look}`, { cause });
 }

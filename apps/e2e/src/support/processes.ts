@@ -10,14 +10,15 @@ import { until } from './waiting.js';
 
 export const ROOT = fileURLToPath(new URL('../../../..', import.meta.url));
 
-/** The built entry of an app, such as `cli` or `worker`. */
-export const entryOf = (app) => join(ROOT, 'dist/apps', app, 'src/main.js');
-
 /** These processes end too soon for V8's optimizer to earn back its CPU, which other tests are waiting for. */
 const SHORT_LIVED = ['--no-opt', '--single-threaded-gc', '--min-semi-space-size=16'];
 
-/** The arguments with which Node runs an app. */
-export const argsOf = (app, ...args) => [...SHORT_LIVED, entryOf(app), ...args];
+/** The arguments with which Node runs a built app, such as `cli` or `worker`. */
+export const argsOf = (app, ...args) => [
+  ...SHORT_LIVED,
+  join(ROOT, 'dist/apps', app, 'src/main.js'),
+  ...args,
+];
 
 /** Gives ways to write projects and run the built apps on them. All is removed after each test. */
 export function useProcesses() {
