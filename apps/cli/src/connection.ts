@@ -77,7 +77,12 @@ export class Connection {
   }
 
   async json<T>(path: string, body?: object): Promise<T> {
-    return (await (await this.request(path, body)).json()) as T;
+    const response = await this.request(path, body);
+    return (await response.json().catch((cause: unknown) => {
+      throw new CommandError(`${this.url} did not answer with JSON. Check that it is Tercet's listener.`, {
+        cause,
+      });
+    })) as T;
   }
 }
 
