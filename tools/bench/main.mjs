@@ -23,7 +23,7 @@ program
   .description('Runs Tercet and its peers side by side. Prints Markdown tables, with progress on stderr.')
   .addArgument(new Argument('[scenario...]').choices(Object.keys(scenarios)))
   .option('--duration <seconds>', 'how long each sample is measured (calls: 0.25; soak: 600)', positive)
-  .option('--warmup <seconds>', 'how long each server is warmed up first (calls: 4)', positive)
+  .option('--warmup <seconds>', 'the longest warm-up, which 20,000 requests end (calls: 8)', positive)
   .option('--rounds <count>', 'samples of each row (calls: 15)', count)
   .option('--only <pattern>', 'only the rows whose name matches', (text) => new RegExp(text, 'i'))
   .option('--stored <count>', 'how many tasks task-history stores', count, 1_000_000)

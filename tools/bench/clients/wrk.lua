@@ -5,6 +5,7 @@ ffi.cdef [[
   typedef struct { long seconds, nanoseconds; } moment;
   int clock_gettime(int clock, moment *now);
   int usleep(unsigned int microseconds);
+  const char *memmem(const char *text, size_t length, const char *wanted, size_t wantedLength);
   int getpid(void);
   int kill(int pid, int signal);
 ]]
@@ -52,9 +53,10 @@ function request()
   return wrk.format("POST", exchange.path, exchange.headers, body)
 end
 
+-- string.find is slow enough, in a long listing, to be what limits the rate.
 local function holdsAll(body, texts)
   for _, text in ipairs(texts) do
-    if not body:find(text, 1, true) then return false end
+    if ffi.C.memmem(body, #body, text, #text) == nil then return false end
   end
   return true
 end

@@ -6,7 +6,7 @@ export const CONNECTIONS = 32;
 export const load = {
   columns: { cpu: 'CPU µs a request', rate: 'Requests/s', p99: 'p99 ms', memory: 'Memory MB' },
   ratios: { cpu: 'CPU ratio', p99: 'p99 ratio' },
-  defaults: { warmup: 4, duration: 0.25, rounds: 15 },
+  defaults: { warmup: 8, duration: 0.25, rounds: 15 },
 
   async open(stage, { server, traffic, setup }, { duration }) {
     const { client, running } = await server.start(stage, setup);
@@ -17,7 +17,7 @@ export const load = {
     const exchanges = await traffic(client, setup);
     const { connections = CONNECTIONS } = setup;
 
-    return async (isWarmup) => {
+    return async ({ isWarmup }) => {
       // The compiler finishes sooner with both cores.
       if (!isWarmup) pin(running.child.pid, CORES.server);
       const before = stage.cpuMicroseconds();
@@ -25,6 +25,7 @@ export const load = {
       const operations = run.requests / exchanges.length;
       return {
         ...atStart,
+        requests: run.requests,
         cpu: (stage.cpuMicroseconds() - before) / operations,
         rate: operations / run.seconds,
         p50: run.p50,

@@ -12,7 +12,7 @@ async function submitAll(client, setup, bounds) {
   return { ...run, seconds: run.seconds + (performance.now() - submittedAt) / 1000 };
 }
 
-/** The median milliseconds of `operation`, run again and again. */
+/** Runs `operation` again and again, and gives how often, with its median milliseconds. */
 async function timeEach(operation, seconds, pauseMs = 0) {
   const times = [];
   for (const end = performance.now() + seconds * 1000; performance.now() < end;) {
@@ -21,13 +21,13 @@ async function timeEach(operation, seconds, pauseMs = 0) {
     times.push(performance.now() - start);
     if (pauseMs > 0) await sleep(pauseMs);
   }
-  return median(times);
+  return { requests: times.length, p50: median(times) };
 }
 
 /** The clock stops when the last task has completed. CPU and memory are those of every part, Redis included. */
 export const taskThroughput = {
   columns: { rate: 'Tasks/s', cpu: 'CPU µs a task', p99: 'Submit p99 ms', memory: 'Memory MB' },
-  defaults: { warmup: 4, duration: 1, rounds: 5 },
+  defaults: { warmup: 10, duration: 1, rounds: 5 },
 
   async open(stage, { server, setup }, { duration }) {
     const { client } = await server.start(stage, setup);
@@ -43,21 +43,24 @@ export const taskThroughput = {
         if (state === 'completed') completed++;
       if (completed !== requests)
         throw new Error(`${requests} tasks were accepted, but ${completed} completed.`);
-      return { rate: completed / seconds, cpu: cpu / completed, p99, memory };
+      return { requests, rate: completed / seconds, cpu: cpu / completed, p99, memory };
     };
   },
 };
 
 export const taskLatency = {
   columns: { p50: 'Submit to result, p50 ms' },
-  defaults: { warmup: 2, duration: 0.5, rounds: 5 },
+  defaults: { warmup: 4, duration: 0.5, rounds: 5 },
 
   async open(stage, { server, setup }, { duration }) {
     const { client } = await server.start(stage, setup);
     const run = async () =>
       readCompleted(client, setup, { task_id: await submit(client, submission(setup)), wait_ms: 8000 });
-    // The pause lets the worker go idle, so that each task has to wake it.
-    return async (isWarmup) => ({ p50: await timeEach(run, duration, isWarmup ? 0 : 20) });
+    return async ({ isWarmup }) => {
+      if (isWarmup) await submitAll(client, setup, { seconds: duration });
+      // The pause lets the worker go idle, so that each task has to wake it.
+      return timeEach(run, isWarmup ? duration / 5 : duration, 20);
+    };
   },
 };
 
@@ -79,7 +82,7 @@ async function fill(client, setup, total) {
 export const taskHistory = {
   columns: { get: 'Get ms', list: 'List ms', stored: 'Tasks', filled: 'Filled in s', memory: 'Memory MB' },
   ratios: { get: 'Get ratio', list: 'List ratio' },
-  defaults: { warmup: 2, duration: 0.25, rounds: 9 },
+  defaults: { warmup: 6, duration: 0.25, rounds: 9 },
 
   async open(stage, { server, setup }, options) {
     const { client } = await server.start(stage, setup);
@@ -90,12 +93,10 @@ export const taskHistory = {
     const getAny = () =>
       readCompleted(client, setup, { task_id: ids[Math.floor(Math.random() * ids.length)] });
     const listLatest = () => client.send(anp('task_list', {}, '"completed"', '"next_cursor"'));
-    return async () => ({
-      get: await timeEach(getAny, options.duration),
-      list: await timeEach(listLatest, options.duration),
-      stored,
-      filled,
-      memory: stage.residentMegabytes(),
-    });
+    return async () => {
+      const { requests, p50: get } = await timeEach(getAny, options.duration);
+      const { p50: list } = await timeEach(listLatest, options.duration);
+      return { requests, get, list, stored, filled, memory: stage.residentMegabytes() };
+    };
   },
 };

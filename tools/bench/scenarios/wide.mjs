@@ -6,7 +6,7 @@ import { mcpCall } from '../traffic.mjs';
 import { baseline, row, usual } from './row.mjs';
 
 const call = mcpCall(2025);
-const brief = { warmup: 3, rounds: 7 };
+const brief = { warmup: 3, rounds: 5 };
 const INPUTS = { 'class-validator': 'class', zod: 'zod', 'JSON Schema': 'json' };
 
 // With 32 of the largest at once, the wait in line would pass http.maxWait.
