@@ -151,7 +151,8 @@ function kindOf(value: unknown, schema: JsonSchema): string {
 }
 
 /** JSON Schema counts code points. */
-function lengthOf(text: string): number {
+/** In characters, as JSON Schema counts. */
+export function lengthOf(text: string): number {
   return text.replace(/[\uD800-\uDBFF][\uDC00-\uDFFF]/g, '_').length;
 }
 

@@ -13,6 +13,7 @@ export interface ExchangeParts extends Backend {
   readonly authenticator: Pick<Authenticator, 'watch'>;
 }
 
+const LONG_TEXT = 16_384;
 const NO_BODY = new Uint8Array();
 
 /** One request and its reply. */
@@ -92,7 +93,7 @@ export class Exchange implements ShellRequest {
     const reply = this.#reply;
     const all = reply.getHeaders() as OutgoingHttpHeaders;
     all['x-request-id'] = this.origin.requestId;
-    const pieces = typeof body === 'string' || body instanceof Uint8Array ? [body] : (body ?? []);
+    const pieces = piecesOf(body);
     if (body !== undefined) {
       all['content-type'] = 'application/json';
       all['content-length'] = pieces.reduce((size, piece) => size + Buffer.byteLength(piece), 0);
@@ -106,4 +107,10 @@ export class Exchange implements ShellRequest {
         this.gateway.disclose(error),
       );
   }
+}
+
+/** Node measures and copies a string several times on its way out, which for a long one costs more than encoding it. */
+function piecesOf(body: Reply['body'] = []): readonly (string | Uint8Array)[] {
+  if (typeof body === 'string') return [body.length > LONG_TEXT ? Buffer.from(body) : body];
+  return body instanceof Uint8Array ? [body] : body;
 }

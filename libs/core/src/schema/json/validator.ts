@@ -2,9 +2,9 @@ import type { Ajv, FuncKeywordDefinition, ValidateFunction } from 'ajv';
 import type { FormatsPlugin } from 'ajv-formats';
 import { createRequire } from 'node:module';
 import { messageOf, SetupError, type Issue } from '../../errors.js';
-import { isObject } from '../../json.js';
 import type { JsonSchema } from '../schema.js';
 import { explain, TESTS } from './explain.js';
+import { REPLACEMENTS } from './keywords.js';
 import { hasReferences } from './references.js';
 import { toRegExp } from './structure.js';
 import { fitsIn, listOf, mapChildren, someSchema } from './walk.js';
@@ -74,8 +74,8 @@ function createAjv(schema: JsonSchema, allErrors: boolean): Ajv {
   if (someSchema(schema, (node) => 'format' in node)) {
     (require('ajv-formats') as FormatsPlugin)(ajv, { keywords: false });
   }
-  ajv.removeKeyword('id').removeKeyword('uniqueItems').addKeyword(UNIQUE_ITEMS).addKeyword(RUN_TESTS);
-  return ajv;
+  for (const definition of REPLACEMENTS) ajv.removeKeyword(String(definition.keyword)).addKeyword(definition);
+  return ajv.removeKeyword('id').addKeyword(RUN_TESTS);
 }
 
 /** With `$async` Ajv would answer with a promise, which is truthy; and it refuses `nullable` with no `type`. */
@@ -83,22 +83,6 @@ function withoutAjvExtensions(node: JsonSchema): JsonSchema {
   const { $async, nullable, ...schema } = mapChildren(node, withoutAjvExtensions);
   if (nullable === true && schema.type) schema.type = [...new Set([...listOf(schema.type), 'null'])];
   return schema;
-}
-
-/** Ajv's own compares every pair of objects, which takes minutes on a list of a few megabytes. */
-const UNIQUE_ITEMS: FuncKeywordDefinition = {
-  keyword: 'uniqueItems',
-  type: 'array',
-  errors: false,
-  validate: (unique: boolean, items: unknown[]) =>
-    !unique || new Set(items.map(canonical)).size === items.length,
-};
-
-function canonical(value: unknown): unknown {
-  if (typeof value === 'number') return value;
-  return JSON.stringify(value, (_key, part: unknown) =>
-    isObject(part) ? Object.fromEntries(Object.entries(part).sort(([a], [b]) => (a < b ? -1 : 1))) : part,
-  );
 }
 
 const RUN_TESTS: FuncKeywordDefinition = {

@@ -1,0 +1,42 @@
+import type { FuncKeywordDefinition } from 'ajv';
+import { isObject } from '../../json.js';
+import { lengthOf } from '../wording.js';
+
+/** Ajv's own count the characters of every string. A character is one or two units, which mostly settles it. */
+const LENGTHS: FuncKeywordDefinition[] = [
+  {
+    keyword: 'maxLength',
+    validate: (most: number, text: string) =>
+      text.length <= most || (text.length <= most * 2 && lengthOf(text) <= most),
+  },
+  {
+    keyword: 'minLength',
+    validate: (least: number, text: string) => text.length >= least * 2 || lengthOf(text) >= least,
+  },
+  // A pattern never meets a string that is too long.
+].map((definition) => ({
+  ...definition,
+  type: 'string',
+  schemaType: 'number',
+  errors: false,
+  before: 'pattern',
+}));
+
+/** Ajv's own compares every pair of objects, which takes minutes on a list of a few megabytes. */
+const UNIQUE_ITEMS: FuncKeywordDefinition = {
+  keyword: 'uniqueItems',
+  type: 'array',
+  errors: false,
+  validate: (unique: boolean, items: unknown[]) =>
+    !unique || new Set(items.map(canonical)).size === items.length,
+};
+
+function canonical(value: unknown): unknown {
+  if (typeof value === 'number') return value;
+  return JSON.stringify(value, (_key, part: unknown) =>
+    isObject(part) ? Object.fromEntries(Object.entries(part).sort(([a], [b]) => (a < b ? -1 : 1))) : part,
+  );
+}
+
+/** Standard keywords, in place of those of Ajv that are slow on large values. */
+export const REPLACEMENTS = [...LENGTHS, UNIQUE_ITEMS];
