@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { readFileSync, statSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { freePort } from '../../free-port.mjs';
@@ -9,12 +9,16 @@ import { CORES, pinned } from './cores.mjs';
 import { accepts } from './process.mjs';
 
 const FOLDER = fileURLToPath(new URL('../peers', import.meta.url));
-const { dependencies } = JSON.parse(readFileSync(join(FOLDER, 'package.json'), 'utf8'));
+const manifestOf = (folder) => JSON.parse(readFileSync(join(FOLDER, folder, 'package.json'), 'utf8'));
+const { dependencies } = manifestOf('.');
 
-const changedAt = (file) => statSync(join(FOLDER, file), { throwIfNoEntry: false })?.mtimeMs ?? 0;
+function isInstalled([name, version]) {
+  const folder = join('node_modules', name);
+  return existsSync(join(FOLDER, folder, 'package.json')) && manifestOf(folder).version === version;
+}
 
 export function installPeers() {
-  if (changedAt('node_modules/.package-lock.json') >= changedAt('package-lock.json')) return;
+  if (Object.entries(dependencies).every(isInstalled)) return;
   console.error('Installing the peers.');
   execFileSync('npm', ['ci', '--ignore-scripts', '--no-audit', '--no-fund'], {
     cwd: FOLDER,
