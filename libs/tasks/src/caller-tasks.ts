@@ -1,4 +1,4 @@
-import { callerKey, compileSchema, invalidInput, isAnonymous, isSettled } from '#core';
+import { callerKey, compileSchema, copyJson, invalidInput, isAnonymous, isSettled } from '#core';
 import type { Issue, Json, Origin, Questions, Task, TaskEvent } from '#core';
 import { cancelTask, observeAction, wrongState } from './actions.js';
 import { keyedId } from './draft.js';
@@ -66,9 +66,8 @@ export class CallerTasks {
   }
 
   /** Every event after a cursor (a snapshot's, or 0), in order, until the final state or the signal. */
-  async *watch(id: string, after: number, signal: AbortSignal): AsyncGenerator<TaskEvent, void, undefined> {
-    await this.own(id);
-    yield* watch(this.services, id, after, signal);
+  watch(id: string, after: number, signal: AbortSignal): AsyncGenerator<TaskEvent, void, undefined> {
+    return watch(this.services, () => this.own(id), { id, after, signal });
   }
 
   /** @throws TercetError `wrong_state` if the task has ended in another way. */
@@ -123,7 +122,7 @@ async function issuesWith(questions: Questions, answers: Record<string, Json>, d
   const issues: Issue[] = [];
   for (const [key, { schema }] of Object.entries(questions)) {
     if (!Object.hasOwn(answers, key)) continue;
-    const checked = await compileSchema(schema, 'input').check(structuredClone(answers[key]));
+    const checked = await compileSchema(schema, 'input').check(copyJson(answers[key]));
     for (const { path, message } of checked.issues ?? [])
       issues.push({ path: path ? `${key}.${path}` : key, message });
   }

@@ -3,7 +3,7 @@ import { setMaxListeners } from 'node:events';
 import { hostname } from 'node:os';
 import { Invoker, storedSecret } from '#core';
 import type { Catalog, InvokerParts, Origin, Secrets, Tracer } from '#core';
-import { Approver } from './approvals.js';
+import { Approver } from './approver.js';
 import { CallerTasks } from './caller-tasks.js';
 import { Context } from './context.js';
 import { execute } from './dispatcher.js';

@@ -1,8 +1,7 @@
-export type { Approver, HeldCall } from './approvals.js';
+export type { Approver, HeldCall } from './approver.js';
 export type { Answers, CallerFilter, CallerTasks } from './caller-tasks.js';
 export { Engine, type EngineParts } from './engine.js';
 export type { Deliver, Follower, Followers } from './followers.js';
-export { Lease } from './lease.js';
 export type { Page, TaskFilter } from './listing.js';
 export type { Census, Operator } from './operator.js';
 export type { AnswerEntry, LogEntry, StateEntry, TaskRecord } from './record.js';

@@ -31,7 +31,7 @@ export class Operator {
   }
 
   watch(id: string, after: number, signal: AbortSignal): AsyncGenerator<TaskEvent, void, undefined> {
-    return watch(this.services, id, after, signal);
+    return watch(this.services, () => this.get(id), { id, after, signal });
   }
 
   cancel(id: string): Promise<TaskRecord> {

@@ -1,5 +1,5 @@
-import { compileSchema, describeIssues, quote, TercetError, ToolError } from '#core';
-import type { Json, JsonObject, Question, Questions, Schema, SchemaSource } from '#core';
+import { compileSchema, copyJson, describeIssues, quote, TercetError, ToolError } from '#core';
+import type { Json, JsonObject, Question, Questions, SchemaSource } from '#core';
 import type { Reply } from './history.js';
 import type { Run } from './run.js';
 
@@ -8,13 +8,6 @@ export interface Asking extends Omit<Question, 'schema'> {
 }
 
 const gathered = new WeakMap<Run, Questions>();
-const compiled = new WeakMap<SchemaSource, Schema>();
-
-function schemaOf(source: SchemaSource): Schema {
-  const schema = compiled.get(source) ?? compileSchema(source, 'input');
-  compiled.set(source, schema);
-  return schema;
-}
 
 export function samplingQuestion(request: JsonObject): Asking {
   const schema = { type: 'object', required: ['content'] };
@@ -41,11 +34,11 @@ export async function ask(run: Run, askings: Record<string, Asking>): Promise<Re
   const answers: [string, unknown][] = [];
   const open: [string, Question][] = [];
   for (const [key, asking] of Object.entries(askings)) {
-    const schema = schemaOf(asking.schema);
+    const schema = compileSchema(asking.schema, 'input');
     const reply = run.resumed?.history.reply(key);
     if (reply === 'declined') throw new ToolError(`The question ${quote(key)} was declined.`);
     // The published schema was checked when the answer came. Rules that it cannot state are checked only here.
-    const checked = reply && (await schema.check(structuredClone(reply.answer)));
+    const checked = reply && (await schema.check(copyJson(reply.answer)));
     if (checked && !checked.issues) {
       answers.push([key, checked.value]);
       continue;

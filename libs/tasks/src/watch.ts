@@ -68,22 +68,32 @@ export async function waitFor(
   }
 }
 
-/** Every event after a cursor, in order, until the task's final state or the signal. It outlasts an outage. */
+export interface Watching {
+  readonly id: string;
+  readonly after: number;
+  readonly signal: AbortSignal;
+}
+
+/**
+ * Every event after a cursor, in order, until the task's final state or the signal. It outlasts an outage.
+ * @param read Reads the task, and throws if it is not there for this watcher.
+ */
 export async function* watch(
   services: Services,
-  id: string,
-  after: number,
-  signal: AbortSignal,
+  read: () => Promise<TaskRecord>,
+  { id, after, signal }: Watching,
 ): AsyncGenerator<TaskEvent, void, undefined> {
-  const { ledger } = services;
+  let cursor = await read().then((task) =>
+    isFinal(task.state) && task.cursor <= after ? undefined : Math.min(after, task.cursor),
+  );
+  if (cursor === undefined) return;
+  // The log is first read after this, so nothing that happens meanwhile is missed.
   const { bell, stop } = await listen(services, id, signal);
   try {
-    const head = (await ledger.read(id))?.value;
-    if (!head || (isFinal(head.state) && head.cursor <= after)) return;
-    let cursor = Math.min(after, head.cursor);
     while (!signal.aborted) {
-      const entries = await persistently(signal, () => ledger.entries(id, cursor, PAGE));
-      yield* eventsOf(entries, cursor);
+      const skip: number = cursor;
+      const entries = await persistently(signal, () => services.ledger.entries(id, skip, PAGE));
+      yield* eventsOf(entries, skip);
       cursor += entries.length;
       const last = entries.at(-1);
       if (last?.type === 'state' && isFinal(last.state)) return;

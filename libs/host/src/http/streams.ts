@@ -69,11 +69,14 @@ export async function writeStream(
   events: AsyncIterable<string | Uint8Array>,
   signal: AbortSignal,
 ): Promise<void> {
-  // A CDN may hold the headers back until the first byte of the body, and cut a stream that stays silent.
-  const keepAlive = () => response.write(':\n\n');
   response.writeHead(head.status, { ...STREAM_HEADERS, ...head.headers });
-  keepAlive();
-  const timer = setInterval(keepAlive, KEEP_ALIVE_INTERVAL);
+  // Written alone, the header is flattened to one string. Otherwise its many pieces stay as long as the stream.
+  response.cork();
+  response.flushHeaders();
+  // A CDN may hold the headers back until the first byte of the body, and cut a stream that stays silent.
+  keepAlive(response);
+  response.uncork();
+  const timer = setInterval(keepAlive, KEEP_ALIVE_INTERVAL, response);
   try {
     for await (const event of events) {
       if (response.closed) break;
@@ -85,4 +88,8 @@ export async function writeStream(
     clearInterval(timer);
     response.end();
   }
+}
+
+function keepAlive(response: ServerResponse): void {
+  response.write(':\n\n');
 }
