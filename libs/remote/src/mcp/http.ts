@@ -108,7 +108,7 @@ export class HttpTransport implements Transport {
         exchange.closing ??= setTimeout(
           () => cutoff.cut(new Error('The stream stayed open.')),
           CLOSE_PATIENCE,
-        );
+        ).unref();
     });
   }
 
