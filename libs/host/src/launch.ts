@@ -1,5 +1,6 @@
 import 'reflect-metadata';
 import { NestFactory } from '@nestjs/core';
+import { loadDriver } from '#store';
 import { openLog, type LogTarget } from '#telemetry';
 import { explainWiring } from './access/load-catalog.js';
 import type { Configuration } from './config/configuration.js';
@@ -32,8 +33,13 @@ export async function launch({
 }: LaunchOptions): Promise<Launched> {
   const { parts } = options;
   const log = await openLog(configuration.settings.log, logTo);
-  // Once a user's file is loaded every import passes through the TypeScript hook's thread, so ours go first.
-  await Promise.all([loadShells(configuration, parts), stdio || import('./http/listeners.js')]);
+  // Once a user's file is loaded, every import passes through the TypeScript hook's thread, and Node keeps its source
+  // map in memory. So ours go first.
+  await Promise.all([
+    loadShells(configuration, parts),
+    loadDriver(configuration.settings.store),
+    stdio || import('./http/listeners.js'),
+  ]);
 
   const root = await tercetModule({ configuration, parts, log, stdio }, options.modules);
   const app = await NestFactory.createApplicationContext(root, {

@@ -9,10 +9,13 @@ export function isStoreUrl(text: string): boolean {
   return /^[a-z][a-z\d+.-]+:\/\//i.test(text);
 }
 
-/** Opens the store at a location, loading only the driver that it needs. docs/stores.md lists the forms. */
+/** Loads only the driver that a location needs. */
+export function loadDriver(location: string) {
+  return isStoreUrl(location) ? import('./redis/driver.js') : import('./sqlite/driver.js');
+}
+
+/** docs/stores.md lists the forms of a location. */
 export async function openStore(options: StoreOptions): Promise<Store> {
-  const { openDriver } = await (isStoreUrl(options.location)
-    ? import('./redis/driver.js')
-    : import('./sqlite/driver.js'));
+  const { openDriver } = await loadDriver(options.location);
   return DrivenStore.open(options.log, (owner) => openDriver(options, owner));
 }

@@ -4,6 +4,8 @@ import { InFlight, TercetError, type Caller } from '#core';
 
 const KEEP_ALIVE_INTERVAL = 15_000;
 
+/** Without a reason of its own, each abort would make an error and capture a stack. */
+const CLOSED = new DOMException('The response has closed.', 'AbortError');
 const STREAM_HEADERS = {
   'content-type': 'text/event-stream',
   'cache-control': 'no-cache, no-transform',
@@ -47,7 +49,7 @@ export class Streams {
     const place = this.waits.add(controller);
     whenClosed(response, () => {
       this.waits.remove(place);
-      controller.abort();
+      controller.abort(CLOSED);
     });
     return controller.signal;
   }
