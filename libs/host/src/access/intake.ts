@@ -14,6 +14,9 @@ interface Waiting {
 /** Milliseconds of work in one turn of the event loop, after which requests wait in line. */
 const LONG_TURN = 50;
 
+/** While turns take less than this, each serves twice as many from the line as the last. */
+const SHORT_TURN = 5;
+
 /** No turn counts for more than this share of the longest wait, so a few slow ones never amount to overload. */
 const FEWEST_TURNS = 10;
 
@@ -22,7 +25,7 @@ const busyTime = () => performance.now() - performance.nodeTiming.idleTime;
 
 /**
  * Sheds load. A backlog in the kernel cannot be timed, so when the event loop falls behind, requests are read into a
- * line here, and served one to a turn. Whatever has waited too long in it is refused instead.
+ * line here, and served a few to a turn. Whatever has waited too long in it is refused instead.
  */
 export class Intake implements CanActivate {
   private first?: Waiting;
@@ -31,6 +34,7 @@ export class Intake implements CanActivate {
   private clock = 0;
   private turnEndedAt = busyTime();
   private servedAt = 0;
+  private served = 0;
   private isWatching = false;
   private isAccepting = false;
   private hasAccepted = false;
@@ -78,7 +82,8 @@ export class Intake implements CanActivate {
 
   private readonly endTurn = (): void => {
     const now = busyTime();
-    this.clock += Math.min(now - this.turnEndedAt, this.maxWait / FEWEST_TURNS);
+    const turn = now - this.turnEndedAt;
+    this.clock += Math.min(turn, this.maxWait / FEWEST_TURNS);
     this.turnEndedAt = now;
     this.isAccepting = this.hasAccepted;
     this.isWatching = this.hasAccepted = false;
@@ -86,13 +91,18 @@ export class Intake implements CanActivate {
     if (this.first && this.isAccepting && now - this.servedAt < LONG_TURN) return;
 
     this.servedAt = now;
-    for (let waiting = this.first; waiting; waiting = this.first) {
+    // At one to a turn the line would never empty, as callers come back as fast as they are served.
+    const share = Math.max(1, turn < SHORT_TURN ? this.served * 2 : Math.floor(this.served / 2));
+    this.served = 0;
+    for (let waiting = this.first; waiting && this.served < share; waiting = this.first) {
       const isOverdue = this.clock - waiting.since > this.maxWait;
       if (isOverdue) this.overdue.add(waiting.request);
       this.first = waiting.next;
+      // Or one that has reached V8's old space would keep all later ones alive.
+      waiting.next = undefined;
       if (!this.first) this.last = undefined;
       this.serve(waiting.request, waiting.response);
-      if (!isOverdue) break;
+      if (!isOverdue) this.served++;
     }
   };
 }
