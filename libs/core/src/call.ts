@@ -61,13 +61,11 @@ export interface Call {
 }
 
 /** How a call that was let through came out. `task` is there whenever the call was stored. */
-export type Outcome =
-  | {
-      readonly type: 'result';
-      readonly result: ToolResult;
-      readonly task?: Task;
-      /** Set if this very call made the task, and its log has nothing between the start and the result. */
-      readonly uneventful?: boolean;
-    }
+export type Outcome = (
+  | { readonly type: 'result'; readonly result: ToolResult; readonly task?: Task }
   | { readonly type: 'failure'; readonly error: Failure; readonly task?: Task }
-  | { readonly type: 'task'; readonly task: Task };
+  | { readonly type: 'task'; readonly task: Task }
+) & {
+  /** Set if this very call made the task, and its log has nothing else but changes of state. */
+  readonly uneventful?: boolean;
+};

@@ -42,8 +42,9 @@ async function enqueue(services: Services, call: Call, wait: number): Promise<Ou
   const draft = draftOf(call, taskIdFor(call, services.salt), services);
   const { approvals } = call;
   const mayStartNow = approvals.length === 0 && !call.entry.concurrency && !call.nesting;
-  const taken = mayStartNow && services.takeNew(call, draft);
-  if (taken) return settledBy(deadline, services, await taken);
+  const taken = mayStartNow ? await services.takeNew(call, draft) : undefined;
+  if (taken?.isNew && wait === 0) return { type: 'task', task: summaryOf(taken.task), uneventful: true };
+  if (taken) return settledBy(deadline, services, taken.task);
   const { value } = await createOrFind(services, draft, [
     approvals.length > 0 ? { type: 'hold', approvals } : { type: 'enqueue' },
   ]);

@@ -41,9 +41,9 @@ export class Worker {
 
   /**
    * Stores a new task with this worker's claim already on it, if there is room, which spares it the queue, two reads
-   * and a commit. Resolves to the task as it was when it was queued, or to the one that an equal call had stored.
+   * and a commit. Resolves to the task as it was when it was queued or, if it is not new, as an equal call left it.
    */
-  takeNew(call: Call, draft: Draft): Promise<TaskRecord> | undefined {
+  takeNew(call: Call, draft: Draft): Promise<{ task: TaskRecord; isNew: boolean }> | undefined {
     const { services } = this;
     if (services.runs.leaving.aborted || !this.slots.tryTake()) return undefined;
     const queued = queuedCall(draft.value, call.entry, call.input, call.request.message);
@@ -60,11 +60,11 @@ export class Worker {
       .then(perform, () => undefined)
       .catch(logFault(services.log, 'start a task'))
       .finally(() => this.slots.release());
-    return storing.then((stored) =>
-      holds(run, stored)
-        ? amend(stored.value, { state: 'queued', cursor: stored.value.cursor - 1 })
-        : stored.value,
-    );
+    return storing.then((stored) => {
+      const { value } = stored;
+      const isNew = holds(run, stored);
+      return { task: isNew ? amend(value, { state: 'queued', cursor: value.cursor - 1 }) : value, isNew };
+    });
   }
 
   private async deliver(id: string): Promise<void> {

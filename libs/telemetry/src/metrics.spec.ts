@@ -14,6 +14,10 @@ test('totals and scrapes agree, and reading them changes neither', async () => {
     expect.arrayContaining([
       'tercet_tool_calls_total{tool="refund",protocol="mcp",outcome="ok"} 2',
       'tercet_tool_calls_total{tool="refund",protocol="mcp",outcome="tool_error"} 1',
+      'tercet_tool_call_duration_seconds_bucket{le="0.001",tool="refund",protocol="mcp"} 0',
+      'tercet_tool_call_duration_seconds_bucket{le="0.005",tool="refund",protocol="mcp"} 3',
+      'tercet_tool_call_duration_seconds_bucket{le="+Inf",tool="refund",protocol="mcp"} 3',
+      'tercet_tool_call_duration_seconds_sum{tool="refund",protocol="mcp"} 0.006',
       'tercet_tool_call_duration_seconds_count{tool="refund",protocol="mcp"} 3',
     ]),
   );

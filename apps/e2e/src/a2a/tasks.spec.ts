@@ -218,6 +218,18 @@ describe('ListTasks', () => {
     expect(await ids(2)).toEqual([[task.id, id]]);
   });
 
+  test('keeps apart contexts whose names start alike, or are not ASCII', async () => {
+    const alice = rpcOf(await serve([payments().pay]), 'alice');
+    const contexts = ['a', 'a/', 'a/1', 'a%002f', 'é', '\ud800'];
+    for (const contextId of contexts) await alice.send(call('pay', { cents: 1 }), { contextId });
+    for (const contextId of contexts) {
+      expect(await alice.rpc('ListTasks', { contextId })).toMatchObject({
+        tasks: [{ contextId }],
+        totalSize: 1,
+      });
+    }
+  });
+
   test('refuses a page whose artifacts are past the limit of a result', async () => {
     const alice = rpcOf(
       await serve([tool('big', {}, () => 'x'.repeat(3000))], { limits: { result: '4KiB' } }),

@@ -76,6 +76,33 @@ describeStores('a process', (newStore) => {
     ]);
   });
 
+  test.each([
+    ['anp', '/anp/rpc', 'blocking', {}],
+    [
+      'a2a',
+      '/a2a',
+      'SendMessage',
+      {
+        message: { messageId: 'm', role: 'ROLE_USER', parts: [{ data: { skill: 'blocking' } }] },
+        configuration: { returnImmediately: true },
+      },
+    ],
+  ])(
+    'hands out a task over %s before its handler blocks the process',
+    async (shell, path, method, params) => {
+      const deployment = deploy(newStore());
+      const { url } = await deployment.serve(shell, 'worker');
+      const response = await fetch(url + path, {
+        method: 'POST',
+        headers: { 'x-api-key': 'alice', 'a2a-version': '1.0' },
+        body: JSON.stringify({ jsonrpc: '2.0', id: 1, method, params }),
+      });
+      expect(await response.text()).toMatch(/"state":"(queued|TASK_STATE_SUBMITTED)"/);
+      await deployment.reached('blocking');
+      deployment.release();
+    },
+  );
+
   test('on SIGTERM stops being ready, hands back at a step, lets the rest finish and ends its streams', async () => {
     const deployment = deploy(newStore());
     const leaving = await deployment.serve('anp', 'worker');

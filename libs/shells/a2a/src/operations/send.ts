@@ -19,9 +19,9 @@ export async function send(scope: Scope, params: Send): Promise<SendResult> {
   let events: TaskEvent[] = [];
   try {
     const ms = deadline - performance.now();
-    if (params.blocking && ms > 0 && !isSettled(task.state))
-      task = await tasks.wait(task.id, { ms, signal: scope.request.signal });
-    events = accepted.events ?? (await tasks.history(task));
+    const waits = params.blocking && ms > 0 && !isSettled(task.state);
+    if (waits) task = await tasks.wait(task.id, { ms, signal: scope.request.signal });
+    events = accepted.events && !waits ? accepted.events : await tasks.history(task);
   } catch (error) {
     // The task exists, so an outage now must not keep its id from the caller.
     if (!hasCode(error, 'unavailable')) throw error;

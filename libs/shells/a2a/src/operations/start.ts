@@ -57,7 +57,7 @@ export async function start(scope: Scope, send: Send, earlier?: Placeholder): Pr
   const promised = earlier ?? (isNamed ? newPlaceholder(scope, key, contextId) : undefined);
   if (promised && promised.id !== task.id) await save(scope, { ...promised, became: task.id });
   if (webhook) await follow(scope, task.id, webhook, 0);
-  if (outcome.type !== 'result' || !outcome.uneventful) return { task };
+  if (!outcome.uneventful) return { task };
   return { task, events: [{ type: 'message', message, cursor: 1, at: task.createdAt }] };
 }
 
