@@ -30,6 +30,8 @@ const DEEPEST_CALL = 8;
 
 /** The one way to a tool: whitelist, limits and input are checked here, and every call is observed. */
 export class Invoker {
+  private readonly completionRules = new WeakMap<Rule, Rule>();
+
   constructor(private readonly parts: InvokerParts) {}
 
   /** @throws TercetError if the call is refused. A tool's own failure is an outcome. */
@@ -38,6 +40,21 @@ export class Invoker {
     return tracer
       ? tracer.trace('call', { origin, request }, () => this.observed(origin, request, parent))
       : this.observed(origin, request, parent);
+  }
+
+  /**
+   * Spends one completion of a prompt's or a resource's arguments. A limit counts under its rule's contents, so
+   * a marked copy of each rule is an allowance apart, and typing does not use up the caller's calls.
+   * @throws TercetError `rate_limited`
+   */
+  async limitCompletion(caller: Caller, name: string): Promise<void> {
+    const { catalog, limit } = this.parts;
+    const rules = catalog.whitelist.rulesFor(caller, name).map((rule) => {
+      const copy = this.completionRules.get(rule) ?? { ...rule, allowance: 'completion' };
+      this.completionRules.set(rule, copy);
+      return copy;
+    });
+    await limit(caller, rules);
   }
 
   private async observed(origin: Origin, request: CallRequest, parent?: Parent): Promise<Outcome> {

@@ -46,6 +46,10 @@ export class CallerGateway implements Gateway {
     return this.#backend.engine.invoker.invoke(this.#origin, request);
   }
 
+  limitCompletion(name: string): Promise<void> {
+    return this.#backend.engine.invoker.limitCompletion(this.#origin.caller, name);
+  }
+
   inBatch(index: number): Gateway {
     const key = this.#headers['idempotency-key'];
     if (!key) return this;

@@ -22,6 +22,12 @@ export interface Gateway {
    */
   call(request: CallRequest): Promise<Outcome>;
 
+  /**
+   * Comes before a prompt's or a resource's `complete` function runs. The entry's rate limits count these apart from calls.
+   * @throws TercetError `rate_limited`
+   */
+  limitCompletion(name: string): Promise<void>;
+
   /** The gateway for one of several calls in a request. They share its `Idempotency-Key`, so each adds its place. */
   inBatch(index: number): Gateway;
 

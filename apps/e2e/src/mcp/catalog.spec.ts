@@ -148,6 +148,18 @@ test('what the whitelist leaves out answers exactly as what does not exist', asy
   }
 });
 
+test("suggestions are held to the entry's rate limit, and use up none of the caller's calls", async () => {
+  const gateway = await start([Orders], { expose: [{ tools: ['*'], to: ['key:alice'], rateLimit: '1/d' }] });
+  const complete = (ref, name) =>
+    post(gateway, modern('completion/complete', { ref, argument: { name, value: '' } }));
+  const suggest = () => complete({ type: 'ref/resource', uri: 'orders://{id}' }, 'id');
+
+  expect((await suggest()).body.result.completion.total).toBe(3);
+  expect(await suggest()).toMatchObject({ status: 429, body: { error: { data: { code: 'rate_limited' } } } });
+  expect((await complete({ type: 'ref/prompt', name: 'apology' }, 'tone')).body.result.completion.total).toBe(3);
+  expect((await post(gateway, modern('resources/read', { uri: 'orders://a%201' }))).body.result.contents).toHaveLength(1);
+});
+
 test('a resource or a prompt cannot be called as a tool, nor a tool read as a prompt', async () => {
   const gateway = await start([Orders, tool({}, () => '')]);
   for (const [method, name] of [

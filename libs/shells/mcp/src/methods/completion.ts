@@ -21,7 +21,8 @@ const params = z.object({
 export const completionMethods: Methods = {
   'completion/complete': method({
     params,
-    async answer({ ref, argument, context }, { gateway: { view, caller } }) {
+    async answer({ ref, argument, context }, { gateway }) {
+      const { view, caller } = gateway;
       const [kind, name, entry] =
         ref.type === 'ref/prompt'
           ? ['prompt', ref.name, view.find(ref.name)]
@@ -30,6 +31,7 @@ export const completionMethods: Methods = {
         throw new McpError(CODES.invalidParams, `There is no ${kind} ${quote(name)}.`);
 
       const source = sourceFor(entry, argument.name);
+      if (typeof source === 'function') await gateway.limitCompletion(entry.name);
       const typed = argument.value.toLowerCase();
       const values =
         typeof source === 'function'
