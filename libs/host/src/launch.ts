@@ -2,11 +2,11 @@ import 'reflect-metadata';
 import { NestFactory } from '@nestjs/core';
 import { loadDriver } from '#store';
 import { openLog, type LogTarget } from '#telemetry';
-import { explainWiring } from './access/load-catalog.js';
 import type { Configuration } from './config/configuration.js';
 import { nestLogger } from './nest/logger.js';
 import { tercetModule } from './nest/tercet.module.js';
 import { TercetService } from './nest/tercet.service.js';
+import { explainWiring } from './nest/wiring.js';
 import { loadShells } from './parts.js';
 import type { Runtime } from './runtime.js';
 
@@ -45,7 +45,7 @@ export async function launch({
   const app = await NestFactory.createApplicationContext(root, {
     logger: nestLogger(log),
     abortOnError: false,
-  }).catch(explainWiring);
+  }).catch(explainWiring(root));
   const { runtime } = app.get(TercetService);
   return {
     runtime,

@@ -1,5 +1,5 @@
 import { describe, expect, test } from '@jest/globals';
-import { Injectable } from '@nestjs/common';
+import { Inject, Injectable } from '@nestjs/common';
 import {
   Content,
   definePrompt,
@@ -156,8 +156,12 @@ test("suggestions are held to the entry's rate limit, and use up none of the cal
 
   expect((await suggest()).body.result.completion.total).toBe(3);
   expect(await suggest()).toMatchObject({ status: 429, body: { error: { data: { code: 'rate_limited' } } } });
-  expect((await complete({ type: 'ref/prompt', name: 'apology' }, 'tone')).body.result.completion.total).toBe(3);
-  expect((await post(gateway, modern('resources/read', { uri: 'orders://a%201' }))).body.result.contents).toHaveLength(1);
+  expect((await complete({ type: 'ref/prompt', name: 'apology' }, 'tone')).body.result.completion.total).toBe(
+    3,
+  );
+  expect(
+    (await post(gateway, modern('resources/read', { uri: 'orders://a%201' }))).body.result.contents,
+  ).toHaveLength(1);
 });
 
 test('a resource or a prompt cannot be called as a tool, nor a tool read as a prompt', async () => {
@@ -205,6 +209,27 @@ test('a resource is waited for past tasks.wait, up to its own timeout, and not p
 test('two resources at one URI stop the start', async () => {
   const copy = defineResource({ name: 'copy', description: 'A copy.', uri: 'orders://logo' }, () => '');
   await expect(start([Orders, copy])).rejects.toThrow('"copy" and "logo" both have the URI "orders://logo"');
+});
+
+test('a toolset that serves nothing, or injects what nothing provides, stops the start by name', async () => {
+  class Plain {}
+  @Toolset()
+  class Idle {}
+  @Toolset()
+  class NeedsClass {
+    constructor(readonly plain: Plain) {}
+  }
+  @Toolset()
+  class NeedsToken {
+    constructor(@Inject('POOL') readonly pool: unknown) {}
+  }
+  await expect(start([Orders, Idle])).rejects.toThrow('The toolset Idle serves nothing. Put @Tool(');
+  await expect(start([NeedsClass])).rejects.toThrow(
+    'NeedsClass injects Plain, which nothing provides to it. Put @Injectable() above Plain, or list it',
+  );
+  await expect(start([NeedsToken])).rejects.toThrow(
+    'NeedsToken injects POOL, which nothing provides to it. List it',
+  );
 });
 
 test('a provider announces a change through TercetService', async () => {

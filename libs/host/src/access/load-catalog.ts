@@ -1,7 +1,7 @@
 import 'reflect-metadata';
 import { Module } from '@nestjs/common';
 import { ModulesContainer, NestFactory } from '@nestjs/core';
-import { Catalog, messageOf, SetupError, toEntry, type Rule } from '#core';
+import { Catalog, toEntry, type Rule } from '#core';
 import { taskTools } from '#tasks';
 import type { Configuration } from '../config/configuration.js';
 import { crossCheck } from '../config/cross-check.js';
@@ -10,6 +10,7 @@ import { importShells } from '../modules/shells.js';
 import { mountDirectory } from '../directory.js';
 import { discoverTools } from '../nest/discover.js';
 import { contributionOf, importModules } from '../nest/user-modules.js';
+import { explainWiring } from '../nest/wiring.js';
 import { inspectUpstreams } from '../upstreams.js';
 
 @Module({})
@@ -24,11 +25,6 @@ export function catalogOf(rules: readonly Rule[], tools: ToolSources): Catalog {
     );
   }
   return catalog;
-}
-
-/** Nest's account of a provider that it cannot build is written for the user. */
-export function explainWiring(cause: unknown): never {
-  throw messageOf(cause).startsWith('Nest ') ? new SetupError(messageOf(cause), { cause }) : cause;
 }
 
 /**
@@ -46,7 +42,7 @@ export async function loadCatalog(configuration: Configuration, accepting = fals
   const app = await NestFactory.create(root, new FastifyAdapter(), {
     logger: false,
     abortOnError: false,
-  }).catch(explainWiring);
+  }).catch(explainWiring(root));
   const catalog = catalogOf(configuration.settings.expose, discoverTools(app.get(ModulesContainer)));
   catalog.mount(
     'Tercet',

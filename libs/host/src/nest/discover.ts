@@ -16,8 +16,10 @@ export function discoverTools(modules: ModulesContainer): ToolSources {
       if (isToolset(type)) {
         if (provider.isTransient || !provider.isDependencyTreeStatic()) throw notSingleton(type.name);
         if (provider.metatype === type && lacksInjection(type)) throw notInjectable(type.name);
-        definitions = seen.has(instance) ? [] : definitionsOf(instance as object);
+        if (seen.has(instance)) continue;
         seen.add(instance);
+        definitions = definitionsOf(instance as object);
+        if (definitions.length === 0) throw servesNothing(type.name);
       } else {
         definitions = [instance].flat().filter((item) => item instanceof ToolDefinition);
         definitions = definitions.filter((definition) => !seen.has(definition) && seen.add(definition));
@@ -34,6 +36,12 @@ function notSingleton(name: string): SetupError {
   return new SetupError(
     `The toolset ${name} is request-scoped or transient, or depends on a request-scoped provider. ` +
       'A task outlives its request, so a toolset must be a singleton: read the caller from ctx.caller instead.',
+  );
+}
+
+function servesNothing(name: string): SetupError {
+  return new SetupError(
+    `The toolset ${name} serves nothing. Put @Tool({ … }) above a method, or @Injectable() in place of @Toolset().`,
   );
 }
 

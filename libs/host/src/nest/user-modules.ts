@@ -7,7 +7,7 @@ export type Contribution = Required<Pick<ModuleMetadata, 'imports' | 'providers'
 
 const hasMetadata = (key: string) => (value: unknown) =>
   typeof value === 'function' && Reflect.hasOwnMetadata(key, value);
-const isInjectable = hasMetadata('__injectable__') as (value: unknown) => value is Type;
+export const isInjectable = hasMetadata('__injectable__') as (value: unknown) => value is Type;
 
 function isNestModule(value: unknown): value is Type | DynamicModule {
   const isClass = ['imports', 'providers', 'exports'].some((key) => hasMetadata(key)(value));
