@@ -1,5 +1,5 @@
 import 'reflect-metadata';
-import { Expose, Transform, Type } from 'class-transformer';
+import { Exclude, Expose, Transform, Type } from 'class-transformer';
 import * as is from 'class-validator';
 import { describeIssues } from '../../errors.js';
 import { compileSchema } from '../compile.js';
@@ -233,4 +233,28 @@ it('names the class, the property and the fix when a type cannot be worked out',
   );
   expect(() => input(List)).toThrow(/^List.rows: .* its items.*@Type\(\(\) => Item\)/);
   expect(() => input(Outer)).toThrow('Outer.inner: Bare has no decorated properties.');
+});
+
+it('refuses an input property that has an initializer and no rule, unless it is plainly not input', () => {
+  class Page {
+    @is.IsString() query!: string;
+    limit = 10;
+  }
+  class Search {
+    @is.ValidateNested() @Type(() => Page) page!: Page;
+  }
+  class Cat {
+    kind = 'cat';
+    @is.IsInt() lives = 9;
+    @Exclude() seen = new Set();
+    purr = () => 'prr';
+  }
+  class Owner {
+    @is.ValidateNested()
+    @Type(() => Object, { discriminator: { property: 'kind', subTypes: [{ name: 'cat', value: Cat }] } })
+    pet!: Cat;
+  }
+  expect(() => input(Search)).toThrow('Page.limit has an initializer but no rule');
+  expect(compileSchema(Page, 'output').json.required).toEqual(['query']);
+  expect(input(Owner).check({ pet: { kind: 'cat' } }).value.pet).toBeInstanceOf(Cat);
 });

@@ -6,7 +6,7 @@ import { listOf, propertiesOf } from '../json/walk.js';
 import type { JsonSchema, Schema } from '../schema.js';
 import { Builder } from './builder.js';
 import type { Views } from './draft.js';
-import { declarationsOf, type Class, type Declaration } from './metadata.js';
+import { declarationsOf, initializedKeys, type Class, type Declaration } from './metadata.js';
 import { describeProperty, type Property } from './property.js';
 
 export function compileClass(type: Class, role: Role): Schema {
@@ -34,6 +34,7 @@ class Classes {
     private readonly role: Role,
   ) {
     this.refer(root, '');
+    if (role === 'input') this.refuseUndecorated();
   }
 
   document(view: keyof Views): JsonSchema {
@@ -47,6 +48,22 @@ class Classes {
       definitions.push([name, { ...schema, properties: { [tag]: { const: value }, ...others }, required }]);
     }
     return { ...this.define(this.root, view), $defs: Object.fromEntries(definitions) };
+  }
+
+  /** Such a property looks like a field with a default, and callers could never set it. A union's tag needs no decorator. */
+  private refuseUndecorated(): void {
+    const tags = [...this.tagged.values()];
+    for (const [type, properties] of this.properties) {
+      const known = [
+        ...properties.map(({ declaration }) => declaration.key),
+        ...tags.filter((subtype) => subtype.type === type).map(({ tag }) => tag),
+      ];
+      const stray = initializedKeys(type).find((key) => !known.includes(key));
+      if (stray === undefined) continue;
+      throw new SetupError(
+        `${type.name}.${stray} has an initializer but no rule, so no caller could set it. Give it a rule or @Field(), or @Exclude() if it is not input.`,
+      );
+    }
   }
 
   private define(type: Class, view: keyof Views): JsonSchema {

@@ -53,11 +53,16 @@ export function validatorStorage(): MetadataStorage {
   return module.getMetadataStorage();
 }
 
-/** A class's decorated properties, those of its ancestors first. */
-export function declarationsOf(type: Class): Declaration[] {
-  const { defaultMetadataStorage: transformer } = require('class-transformer/cjs/storage.js') as {
+function transformerStorage(): TransformerStorage {
+  const module = require('class-transformer/cjs/storage.js') as {
     defaultMetadataStorage: TransformerStorage;
   };
+  return module.defaultMetadataStorage;
+}
+
+/** A class's decorated properties, those of its ancestors first. */
+export function declarationsOf(type: Class): Declaration[] {
+  const transformer = transformerStorage();
   const instances = [construct(type), construct(type)] as const;
   const rules = validatorStorage().getTargetValidationMetadatas(type, '', false, false);
   const fields = new Map<string, JsonSchema>();
@@ -90,6 +95,14 @@ export function declarationsOf(type: Class): Declaration[] {
       initial: [ownValue(instances[0], key), ownValue(instances[1], key)],
     };
   });
+}
+
+/** The properties to which a new instance gives a value, apart from functions and those with `@Exclude()`. */
+export function initializedKeys(type: Class): string[] {
+  const excluded = transformerStorage().getExcludedProperties(type, PLAIN_TO_CLASS);
+  return Object.entries(construct(type))
+    .filter(([key, value]) => value !== undefined && typeof value !== 'function' && !excluded.includes(key))
+    .map(([key]) => key);
 }
 
 function ownValue(instance: object, key: string): unknown {
