@@ -91,6 +91,10 @@ test.each([
     'expose:\n  - { tools: [refund], to: [support] }',
     /^tercet.yaml:2: expose\[0\].to\[0\]: expected key:<id>, /,
   ],
+  [
+    'expose:\n  - &a { tools: [refund], to: [local] }\n  - <<: *a\n    via:\n      [mcp,\n       mpc]',
+    'tercet.yaml:6: there is no shell "mpc". Did you mean "mcp"?',
+  ],
   ['tasks:\n  wait: 5', /^tercet.yaml:2: tasks.wait: expected a duration with its unit/],
   ['listen: localhost', /^tercet.yaml:1: listen: expected host:port/],
   [

@@ -5,7 +5,8 @@ import type { Shell } from 'tercet/shell';
 import { didYouMean, isObject, quote, SetupError } from '#core';
 import { BUILT_IN_SHELLS } from '../parts.js';
 import { settingsSchema, type Settings } from './settings.js';
-import type { Path, Source } from './source.js';
+import type { Path } from './setting-lines.js';
+import type { Source } from './source.js';
 
 export interface Problem {
   readonly path: Path;

@@ -1,9 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { dirname, relative, resolve } from 'node:path';
-import { isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit, type Document } from 'yaml';
+import { LineCounter, parseDocument, visit } from 'yaml';
 import { didYouMean, messageOf, SetupError } from '#core';
-
-export type Path = readonly PropertyKey[];
+import { SettingLines, type Path } from './setting-lines.js';
 
 /** A configuration before it is checked. */
 export interface Source {
@@ -50,7 +49,7 @@ export function fileSource(file: string, env = process.env): Source {
   // Replacing inside parsed values keeps whatever a variable holds from being read as YAML.
   visit(document, {
     Scalar(key, node) {
-      if (key !== 'key' && typeof node.value === 'string')
+      if (key !== 'key' && typeof node.value === 'string' && node.value.includes('${'))
         node.value = substitute(node.value, env, at(node.range?.[0]));
     },
   });
@@ -58,7 +57,12 @@ export function fileSource(file: string, env = process.env): Source {
     const data: unknown = document.toJS({
       reviver: (key, value) => value ?? (RESTRICTIONS.has(key) ? null : undefined),
     });
-    return { data: data ?? {}, folder: dirname(path), locate: (setting) => at(offsetOf(document, setting)) };
+    const places = new SettingLines(document, lines);
+    return {
+      data: data ?? {},
+      folder: dirname(path),
+      locate: (setting) => `${name}:${places.lineOf(setting)}`,
+    };
   } catch (cause) {
     throw new SetupError(`${name}: ${messageOf(cause)}.`, { cause });
   }
@@ -94,18 +98,4 @@ function substitute(text: string, env: NodeJS.ProcessEnv, place: string): string
       );
     },
   );
-}
-
-/** Where a path leads, or the last place on the way that exists. */
-function offsetOf(document: Document, path: Path): number | undefined {
-  let node: unknown = document.contents;
-  let offset = document.contents?.range?.[0];
-  for (const step of path) {
-    const pair = isMap(node) ? node.items.find(({ key }) => isScalar(key) && key.value === step) : undefined;
-    node = isSeq(node) ? node.items[Number(step)] : pair?.value;
-    const place = pair?.key ?? node;
-    if (!isNode(place)) break;
-    offset = place.range?.[0];
-  }
-  return offset;
 }
