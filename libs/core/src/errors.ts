@@ -49,6 +49,19 @@ export interface ErrorDetails extends Pick<Failure, 'lacking'> {
   readonly cause?: unknown;
 }
 
+/** Refusals that anyone can cause by the thousand. The request explains them, and a stack is most of their cost. */
+const STACKLESS = new Set<ErrorCode>([
+  'malformed_json',
+  'invalid_request',
+  'invalid_input',
+  'unauthenticated',
+  'forbidden',
+  'not_found',
+  'unknown_tool',
+  'unknown_task',
+  'rate_limited',
+]);
+
 /** An error whose message is written for the caller. Any other error stays in the log. */
 export class TercetError extends Error implements Failure {
   override name = 'TercetError';
@@ -61,7 +74,10 @@ export class TercetError extends Error implements Failure {
     message: string,
     details: ErrorDetails = {},
   ) {
+    const { stackTraceLimit } = Error;
+    if (STACKLESS.has(code)) Error.stackTraceLimit = 0;
     super(message, details);
+    Error.stackTraceLimit = stackTraceLimit;
     this.issues = details.issues;
     this.retryAfterMs = details.retryAfterMs;
     this.lacking = details.lacking;
