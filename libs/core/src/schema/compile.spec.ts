@@ -254,6 +254,12 @@ describe('a JSON Schema', () => {
     );
   });
 
+  it('is compiled once for each role', () => {
+    const source = object({ n: { type: 'number' } });
+    expect(input(source)).toBe(input(source));
+    expect(compileSchema(source, 'output')).not.toBe(input(source));
+  });
+
   it('ignores a default of the wrong type, and shares none between calls', () => {
     const schema = input(object({ a: { type: 'string', default: null }, b: { default: [] } }));
     schema.check({}).value.b.push(1);

@@ -9,12 +9,11 @@ import { compileStandard } from './standard.js';
 
 export { nestSchema } from './json/references.js';
 
-/** Many tools may take one class or one zod object. A JSON Schema is not among these, as it can be edited. */
+/** Many tools may take one schema, and a handler gives its question's schema again at each run. */
 const shared = { input: new WeakMap<object, Schema>(), output: new WeakMap<object, Schema>() };
 
 /** Works out what is published now, and leaves building a validator to the first `check`. */
 export function compileSchema(source: SchemaSource, role: Role): Schema {
-  if (typeof source !== 'function' && !isStandard(source)) return compile(source, role);
   const known = shared[role].get(source) ?? compile(source, role);
   shared[role].set(source, known);
   return known;
