@@ -1,4 +1,5 @@
 import { isObject, type Json, type JsonObject } from './json.js';
+import { propertiesOf } from './schema/json/walk.js';
 import type { ToolInfo } from './tool.js';
 
 const BY_FORMAT: Record<string, string | undefined> = {
@@ -15,6 +16,9 @@ const BY_FORMAT: Record<string, string | undefined> = {
 };
 
 const DEEPEST = 8;
+/** An example is for reading, and the schema may be an upstream's: no minimum makes it longer than these. */
+const MOST_ITEMS = 100;
+const LONGEST_TEXT = 200;
 
 /**
  * An input to show for a tool: its author's first example, or else its required fields filled in from the schema.
@@ -26,7 +30,7 @@ export function exampleInput({ examples, inputSchema }: ToolInfo): JsonObject {
 }
 
 /** A value that fits a schema, as far as its plain keywords say. */
-export function exampleOf(schema: Json | undefined, depth = 0): Json {
+export function exampleOf(schema: Json | undefined, depth = 0, room = MOST_ITEMS): Json {
   if (!isObject(schema) || depth > DEEPEST) return null;
   const given = [first(schema.examples), schema.const, schema.default, first(schema.enum)].find(
     (v) => v !== undefined,
@@ -37,17 +41,20 @@ export function exampleOf(schema: Json | undefined, depth = 0): Json {
     return exampleOf(
       { ...schema, anyOf: undefined, oneOf: undefined, allOf: undefined, ...branch },
       depth + 1,
+      room,
     );
 
   const number = (keyword: string) => (typeof schema[keyword] === 'number' ? schema[keyword] : undefined);
   switch (first(schema.type) ?? schema.type) {
     case 'object': {
-      const properties = isObject(schema.properties) ? schema.properties : {};
+      const properties = propertiesOf(schema);
       const required = Array.isArray(schema.required) ? (schema.required as string[]) : [];
-      return Object.fromEntries(required.map((name) => [name, exampleOf(properties[name], depth + 1)]));
+      return Object.fromEntries(required.map((name) => [name, exampleOf(properties[name], depth + 1, room)]));
     }
-    case 'array':
-      return Array.from({ length: number('minItems') ?? 0 }, () => exampleOf(schema.items, depth + 1));
+    case 'array': {
+      const length = Math.min(number('minItems') ?? 0, room);
+      return Array.from({ length }, () => exampleOf(schema.items, depth + 1, Math.floor(room / length)));
+    }
     case 'integer':
     case 'number': {
       const least = number('minimum') ?? (number('exclusiveMinimum') ?? -Infinity) + 1;
@@ -62,7 +69,8 @@ export function exampleOf(schema: Json | undefined, depth = 0): Json {
       return null;
     default: {
       const formatted = typeof schema.format === 'string' ? BY_FORMAT[schema.format] : undefined;
-      return formatted ?? 'text'.padEnd(number('minLength') ?? 0, 'x').slice(0, number('maxLength'));
+      const length = Math.min(number('minLength') ?? 0, LONGEST_TEXT);
+      return formatted ?? 'text'.padEnd(length, 'x').slice(0, number('maxLength'));
     }
   }
 }

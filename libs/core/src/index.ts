@@ -25,7 +25,7 @@ export * from './rule.js';
 export * from './schema/compile.js';
 export { Field, type FieldOptions } from './schema/field.js';
 export { dereference, hasReferences } from './schema/json/references.js';
-export { mapChildren } from './schema/json/walk.js';
+export { mapChildren, propertiesOf } from './schema/json/walk.js';
 export * from './schema/schema.js';
 export * from './secrets.js';
 export * from './task.js';

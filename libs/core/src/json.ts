@@ -1,3 +1,5 @@
+import { z } from 'zod';
+
 export type Json = null | boolean | number | string | Json[] | JsonObject;
 
 export interface JsonObject {
@@ -6,6 +8,14 @@ export interface JsonObject {
 
 export function isObject(value: unknown): value is JsonObject {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+/** Any JSON object, as it came. `z.record` would copy it. */
+export const jsonObject = z.custom<JsonObject>(isObject, { error: 'expected an object' });
+
+/** For a member that may hold one value or a list of them. */
+export function listOf(value: Json | undefined): Json[] {
+  return value === undefined ? [] : Array.isArray(value) ? value : [value];
 }
 
 /** `JSON.stringify`, typed as it behaves: `undefined` and functions have no JSON form. */

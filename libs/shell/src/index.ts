@@ -3,7 +3,7 @@ export { hasCode, toError } from './errors.js';
 export type { Gateway } from './gateway.js';
 export { HTTP_STATUS, json, problem, sseEvent, statusFor } from './http.js';
 export type { Method, Pieces, Reply, Route, ShellRequest } from './http.js';
-export { bodyOf, checked, compiled, paging, queryOf } from './input.js';
+export { bodyOf, boundedList, boundedRecord, checked, compiled, paging, queryOf } from './input.js';
 export { asRpcRequest, checkBatch, RPC, RPC_CODES, rpcIdOf, serveRpc, toRpcError } from './json-rpc.js';
 export { rpcError, rpcFailure, rpcRefusal, rpcResult } from './json-rpc.js';
 export type { RpcErrorObject, RpcId, RpcRequest, RpcService } from './json-rpc.js';
@@ -21,12 +21,21 @@ export {
   invalidInput,
   isAnonymous,
   isObject,
+  jsonObject,
   quote,
   TercetError,
 } from '#core';
 export type { Caller, ErrorCode, Failure, Issue, Json, JsonObject, Limits } from '#core';
 
-export { dereference, exampleInput, exampleOf, hasReferences, mapChildren, nestSchema } from '#core';
+export {
+  dereference,
+  exampleInput,
+  exampleOf,
+  hasReferences,
+  mapChildren,
+  nestSchema,
+  propertiesOf,
+} from '#core';
 export type { Announcement, JsonSchema, PromptMessage, PromptTraits, ResourceTraits } from '#core';
 export type { CallRequest, NoticeLevel, Outcome, Part, Report, ToolInfo, ToolResult, View } from '#core';
 

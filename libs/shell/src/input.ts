@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { invalidInput, issuesOf } from '#core';
+import { invalidInput, isObject, issuesOf } from '#core';
 import type { ShellRequest } from './http.js';
 
 const compilations = new WeakMap<z.ZodType, z.ZodType>();
@@ -9,6 +9,21 @@ export const paging = {
   cursor: z.string().optional(),
   limit: z.coerce.number().int().min(1).max(100).optional(),
 };
+
+/** A size is checked first, or a long list of bad items would cost an issue for each. */
+function atMost(most: number) {
+  const fits = (value: unknown) =>
+    (Array.isArray(value) ? value : Object.keys(isObject(value) ? value : {})).length <= most;
+  return z.custom(fits, { error: `expected at most ${most} entries` });
+}
+
+export function boundedList<Item extends z.ZodType>(item: Item, most = 100) {
+  return atMost(most).pipe(z.array(item));
+}
+
+export function boundedRecord<Item extends z.ZodType>(item: Item, most = 1000) {
+  return atMost(most).pipe(z.record(z.string(), item));
+}
 
 export function queryOf<T>(request: ShellRequest, schema: z.ZodType<T>): T {
   return checked(schema, Object.fromEntries(request.query), 'query');

@@ -58,6 +58,18 @@ test('bad params and bad input name each field', async () => {
   });
 });
 
+test('a list past its limit is refused whole, with none of its items checked', async () => {
+  const alice = rpcOf(await serve(), 'alice');
+  for (const list of ['parts', 'extensions', 'referenceTaskIds']) {
+    const { error } = await alice.rpc('SendMessage', {
+      message: message(sum, { [list]: Array(1001).fill(7) }),
+    });
+    expect(error.data[1].fieldViolations).toEqual([
+      { field: `message.${list}`, description: 'expected at most 1000 entries' },
+    ]);
+  }
+});
+
 test('nulls, snake case, empty ids and unknown fields are read as ProtoJSON says', async () => {
   const sent = {
     message_id: 'm',

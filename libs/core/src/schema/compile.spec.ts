@@ -5,6 +5,7 @@ import { Type } from 'class-transformer';
 import { z } from 'zod';
 import * as mini from 'zod/mini';
 import { describeIssues, SetupError } from '../errors.js';
+import { exampleOf } from '../example.js';
 import { compileSchema, nestSchema } from './compile.js';
 
 const input = (source) => compileSchema(source, 'input');
@@ -331,4 +332,13 @@ describe('a JSON Schema', () => {
     const values = [{ a: holding(1), b: holding(1) }, { a: holding('') }, { b: holding('') }];
     expect(values.map((value) => validate(value))).toEqual([true, false, false]);
   });
+});
+
+it('an example meets small minimums, and stays small under huge ones', () => {
+  const grid = (least) => {
+    const row = { type: 'array', minItems: least, items: { type: 'string', minLength: least } };
+    return { type: 'array', minItems: least, items: row };
+  };
+  expect(exampleOf(grid(5))).toEqual(Array(5).fill(Array(5).fill('textx')));
+  expect(JSON.stringify(exampleOf(grid(1e9))).length).toBeLessThan(25_000);
 });

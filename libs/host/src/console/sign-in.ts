@@ -1,5 +1,6 @@
 import { hash, randomBytes } from 'node:crypto';
 import { z } from 'zod';
+import { boundedRecord } from 'tercet/shell';
 import { audiencesOf, discover } from '#access';
 import { messageOf, quote, TercetError } from '#core';
 import type { Core } from '../core.js';
@@ -13,7 +14,7 @@ export const departure = z.strictObject({
   issuer: z.string(),
   redirect_uri: z.url({ protocol: /^https?$/ }),
 });
-export const arrival = z.strictObject({ ticket: z.string(), answer: z.record(z.string(), z.string()) });
+export const arrival = z.strictObject({ ticket: z.string(), answer: boundedRecord(z.string()) });
 
 /** What the tab holds, sealed, while its person is at the issuer. Any replica can finish the sign-in from it. */
 const ticket = departure.extend({ state: z.string(), verifier: z.string(), expiresAt: z.number() });

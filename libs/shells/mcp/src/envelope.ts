@@ -1,30 +1,12 @@
 import { z } from 'zod';
-import { isObject, type JsonObject, type Question } from 'tercet/shell';
+import { boundedList, boundedRecord, jsonObject, type Question } from 'tercet/shell';
 import { LOG_LEVELS, META } from './protocol.js';
-
-/** Any JSON object, as it came. `z.record` would copy it. */
-export const object = z.custom<JsonObject>(isObject, { error: 'expected an object' });
-
-/** Sizes are checked first, or a long list of bad items would cost an issue for each. */
-function atMost(most: number) {
-  const fits = (value: unknown) =>
-    (Array.isArray(value) ? value : Object.keys(isObject(value) ? value : {})).length <= most;
-  return z.custom(fits, { error: `expected at most ${most} entries` });
-}
-
-export function listOf<Item extends z.ZodType>(item: Item, most = 100) {
-  return atMost(most).pipe(z.array(item));
-}
-
-export function recordOf<Item extends z.ZodType>(item: Item, most = 1000) {
-  return atMost(most).pipe(z.record(z.string(), item));
-}
 
 export const requestId = z.union([z.string(), z.int()]);
 
 export const logLevel = z.enum(LOG_LEVELS);
 
-const flag = object.optional();
+const flag = jsonObject.optional();
 
 export const capabilities = z.object({
   elicitation: z
@@ -32,8 +14,8 @@ export const capabilities = z.object({
     .optional(),
   sampling: z.object({ context: flag, tools: flag }).optional(),
   roots: z.object({ listChanged: z.boolean().optional() }).optional(),
-  extensions: recordOf(object).optional(),
-  experimental: recordOf(object).optional(),
+  extensions: boundedRecord(jsonObject).optional(),
+  experimental: boundedRecord(jsonObject).optional(),
 });
 
 const text = z.string().optional();
@@ -44,11 +26,11 @@ export const implementation = z.object({
   title: text,
   description: text,
   websiteUrl: text,
-  icons: listOf(
+  icons: boundedList(
     z.object({
       src: z.string(),
       mimeType: text,
-      sizes: listOf(z.string()).optional(),
+      sizes: boundedList(z.string()).optional(),
       theme: z.enum(['light', 'dark']).optional(),
     }),
   ).optional(),

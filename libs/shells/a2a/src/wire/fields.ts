@@ -1,4 +1,4 @@
-import { checked, isObject, type JsonObject } from 'tercet/shell';
+import { boundedList, checked, isObject, jsonObject } from 'tercet/shell';
 import { z } from 'zod';
 
 /* The fields that every version has, checked before anything is decoded. Unknown fields are ignored. */
@@ -29,8 +29,7 @@ export const orAbsent = (schema: z.ZodString) => schema.transform((text) => text
 const name = z.string().max(512);
 export const id = name.min(1);
 export const optionalId = orAbsent(name);
-export const struct = z.custom<JsonObject>(isObject, { error: 'expected an object' });
-export const strings = z.array(z.string()).optional();
+const strings = boundedList(z.string(), 1000).optional();
 
 /** Numbers are text in a query, and may be in ProtoJSON. */
 export const integer = (schema: z.ZodInt) =>
@@ -44,19 +43,14 @@ export const historyLength = integer(z.int().min(0)).optional();
 /** Both alphabets, with or without padding. */
 export const base64 = z.string().refine((text) => !/[^\w+/=-]/.test(text), { error: 'expected base64' });
 
-/** Counted first, so that a huge list of bad parts is not worth a complaint each. */
 export const partList = <Part extends z.ZodType>(part: Part) =>
-  z
-    .array(z.unknown())
-    .min(1)
-    .max(1000)
-    .pipe(z.array(part) as z.ZodType<z.output<Part>[], unknown[]>);
+  boundedList(part, 1000).refine((parts) => parts.length > 0, { error: 'expected at least one part' });
 
 export const messageFields = {
   messageId: id,
   contextId: optionalId,
   taskId: optionalId,
-  metadata: struct.optional(),
+  metadata: jsonObject.optional(),
   extensions: strings,
   referenceTaskIds: strings,
 };

@@ -1,7 +1,7 @@
-import { isObject } from 'tercet/shell';
+import { boundedList, isObject, jsonObject } from 'tercet/shell';
 import { z } from 'zod';
 import type { Part, PushConfig, State } from '../model.js';
-import { authScheme, base64, fields, headerValue, orAbsent, pushFields, struct } from './fields.js';
+import { authScheme, base64, fields, headerValue, orAbsent, pushFields } from './fields.js';
 
 /* What 0.1 and 0.3 have in common. A part's tag is `type` in the one and `kind` in the other. */
 
@@ -17,9 +17,9 @@ const file = fields({
 /** Clients mix the two tags up, and the content says which kind a part is, so neither is read. */
 export const legacyPart = fields({
   text: z.string().optional(),
-  data: struct.optional(),
+  data: jsonObject.optional(),
   file: file.optional(),
-  metadata: struct.optional(),
+  metadata: jsonObject.optional(),
 })
   .refine(({ text, data, file }) => [text, data, file].filter((given) => given !== undefined).length === 1, {
     error: 'expected exactly one of text, data and file',
@@ -34,7 +34,7 @@ export const legacyRole = z.literal('user').transform(() => 'ROLE_USER' as const
 
 export const legacyPush = fields({
   ...pushFields,
-  authentication: fields({ schemes: z.array(authScheme), credentials: orAbsent(headerValue) })
+  authentication: fields({ schemes: boundedList(authScheme), credentials: orAbsent(headerValue) })
     .transform(({ schemes: [scheme = 'Bearer'], credentials }) => ({ scheme, credentials }))
     .optional(),
 });

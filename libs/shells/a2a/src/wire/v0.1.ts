@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { jsonObject } from 'tercet/shell';
 import { isAtRest, STATES } from '../model.js';
 import type { A2aTask, Artifact, Message, Send, State, Status, StreamEvent, Webhook } from '../model.js';
 import { createConfig, getConfig } from '../operations/push.js';
@@ -6,7 +7,7 @@ import { send, sendStreaming } from '../operations/send.js';
 import { subscribe } from '../operations/streams.js';
 import { cancelTask, getTask } from '../operations/tasks.js';
 import type { Scope } from '../scope.js';
-import { fields, historyLength, id, optionalId, partList, read, struct } from './fields.js';
+import { fields, historyLength, id, optionalId, partList, read } from './fields.js';
 import { legacyPart, legacyPush, legacyRole, writePart, writePush, writeRole, writeState } from './legacy.js';
 import { Streamed, type Method } from './method.js';
 
@@ -15,8 +16,8 @@ import { Streamed, type Method } from './method.js';
 const sendParams = fields({
   id,
   sessionId: optionalId,
-  message: fields({ role: legacyRole, parts: partList(legacyPart), metadata: struct.optional() }),
-  metadata: struct.optional(),
+  message: fields({ role: legacyRole, parts: partList(legacyPart), metadata: jsonObject.optional() }),
+  metadata: jsonObject.optional(),
   historyLength,
   pushNotification: legacyPush.optional(),
 });

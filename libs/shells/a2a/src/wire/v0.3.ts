@@ -1,11 +1,12 @@
 import { z } from 'zod';
+import { jsonObject } from 'tercet/shell';
 import { isAtRest } from '../model.js';
 import type { A2aTask, Artifact, Message, Send, Status, StreamEvent } from '../model.js';
 import { createConfig, deleteConfig, getConfig, listConfigs, type StoredConfig } from '../operations/push.js';
 import { send, sendStreaming } from '../operations/send.js';
 import { subscribe } from '../operations/streams.js';
 import { cancelTask, getTask } from '../operations/tasks.js';
-import { fields, historyLength, id, messageFields, optionalId, partList, read, struct } from './fields.js';
+import { fields, historyLength, id, messageFields, optionalId, partList, read } from './fields.js';
 import { legacyPart, legacyPush, legacyRole, writePart, writePush, writeRole, writeState } from './legacy.js';
 import { Streamed, type Method } from './method.js';
 
@@ -13,7 +14,7 @@ import { Streamed, type Method } from './method.js';
 
 const sendParams = fields({
   message: fields({ ...messageFields, role: legacyRole, parts: partList(legacyPart) }),
-  metadata: struct.optional(),
+  metadata: jsonObject.optional(),
   configuration: fields({
     blocking: z.boolean().optional(),
     historyLength,

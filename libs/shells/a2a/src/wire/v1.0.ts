@@ -1,4 +1,4 @@
-import { TASK_STATES, type Json } from 'tercet/shell';
+import { jsonObject, TASK_STATES, type Json } from 'tercet/shell';
 import { z } from 'zod';
 import { STATES, type Send } from '../model.js';
 import { listTasks } from '../operations/listing.js';
@@ -7,7 +7,7 @@ import { send, sendStreaming } from '../operations/send.js';
 import { subscribe } from '../operations/streams.js';
 import { cancelTask, getTask } from '../operations/tasks.js';
 import { authScheme, base64, fields, headerValue, historyLength, id, integer } from './fields.js';
-import { messageFields, optionalId, orAbsent, partList, pushFields, read, struct } from './fields.js';
+import { messageFields, optionalId, orAbsent, partList, pushFields, read } from './fields.js';
 import { Streamed, type Method } from './method.js';
 
 const CONTENTS = ['text', 'data', 'raw', 'url'] as const;
@@ -19,7 +19,7 @@ const part = fields({
   url: z.string().optional(),
   filename: z.string().optional(),
   mediaType: z.string().optional(),
-  metadata: struct.optional(),
+  metadata: jsonObject.optional(),
 }).refine((given) => CONTENTS.filter((name) => given[name] !== undefined).length === 1, {
   error: 'expected exactly one of text, data, raw and url',
 });
@@ -31,7 +31,7 @@ const push = {
 
 const sendParams = fields({
   message: fields({ ...messageFields, role: z.literal('ROLE_USER'), parts: partList(part) }),
-  metadata: struct.optional(),
+  metadata: jsonObject.optional(),
   configuration: fields({
     returnImmediately: z.boolean().optional(),
     historyLength,

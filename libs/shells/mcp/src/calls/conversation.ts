@@ -1,7 +1,6 @@
 import { z } from 'zod';
-import { hasCode, outcomeFor } from 'tercet/shell';
+import { hasCode, jsonObject, outcomeFor } from 'tercet/shell';
 import type { JsonObject, Outcome, Questions, Task } from 'tercet/shell';
-import { object } from '../envelope.js';
 import type { Result } from '../method.js';
 import { CODES, McpError, missingCapability } from '../protocol.js';
 import type { Service } from '../service.js';
@@ -11,7 +10,7 @@ import { answersIn, CAPABILITY, inputRequestsFor } from './questions.js';
 import { Reports } from './reports.js';
 
 /** What a 2026 client adds when it sends a request again, with the answers. */
-export const retryParams = { inputResponses: object.optional(), requestState: z.string().optional() };
+export const retryParams = { inputResponses: jsonObject.optional(), requestState: z.string().optional() };
 
 export type Retry = z.output<z.ZodObject<typeof retryParams>>;
 

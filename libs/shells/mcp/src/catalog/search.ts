@@ -1,9 +1,9 @@
 import { LRUCache } from 'lru-cache';
 import type MiniSearch from 'minisearch';
 import { z } from 'zod';
+import { jsonObject } from 'tercet/shell';
 import type { JsonSchema, ToolInfo, View } from 'tercet/shell';
 import { propertiesOf } from '../calls/form.js';
-import { object } from '../envelope.js';
 
 export const searchInput = z.strictObject({
   query: z.string().min(1).max(500).describe('A few words for what you want to do.'),
@@ -12,7 +12,7 @@ export const searchInput = z.strictObject({
 
 export const callInput = z.strictObject({
   name: z.string().describe('The name of the tool.'),
-  arguments: object
+  arguments: jsonObject
     .optional()
     .meta({ type: 'object', description: "Its input, which must fit the tool's inputSchema." }),
 });

@@ -1,8 +1,7 @@
 import { z } from 'zod';
-import { quote, type PromptTraits, type ToolInfo } from 'tercet/shell';
+import { boundedRecord, quote, type PromptTraits, type ToolInfo } from 'tercet/shell';
 import { propertiesOf, withoutNull } from '../calls/form.js';
 import { resourcesIn } from '../catalog/resources.js';
-import { recordOf } from '../envelope.js';
 import { method, type Methods } from '../method.js';
 import { CODES, McpError } from '../protocol.js';
 
@@ -15,7 +14,7 @@ const params = z.object({
     z.object({ type: z.literal('ref/resource'), uri: z.string() }),
   ]),
   argument: z.object({ name: z.string(), value: z.string() }),
-  context: z.object({ arguments: recordOf(z.string()).optional() }).optional(),
+  context: z.object({ arguments: boundedRecord(z.string()).optional() }).optional(),
 });
 
 export const completionMethods: Methods = {

@@ -1,9 +1,9 @@
 import { z } from 'zod';
+import { boundedRecord } from 'tercet/shell';
 import type { PromptMessage, ToolInfo, ToolResult } from 'tercet/shell';
 import { retryParams } from '../calls/conversation.js';
 import { propertiesOf } from '../calls/form.js';
 import { read } from '../calls/reading.js';
-import { recordOf } from '../envelope.js';
 import { method, type Methods } from '../method.js';
 import { blockOf } from '../results/content.js';
 import { listing } from '../results/listing.js';
@@ -14,7 +14,7 @@ export function promptMethods(service: Service): Methods {
   const get = method({
     params: z.object({
       name: z.string(),
-      arguments: recordOf(z.string()).optional(),
+      arguments: boundedRecord(z.string()).optional(),
       ...retryParams,
     }),
     answer(params, turn) {

@@ -1,7 +1,6 @@
 import { z } from 'zod';
-import { hasCode, isFinal, type Task } from 'tercet/shell';
+import { boundedList, hasCode, isFinal, type Task } from 'tercet/shell';
 import { resourceAt } from '../catalog/resources.js';
-import { listOf } from '../envelope.js';
 import { method, type Methods } from '../method.js';
 import { META, MOST_SUBSCRIPTIONS } from '../protocol.js';
 import { taskInFull } from '../results/tasks.js';
@@ -17,8 +16,8 @@ const filter = z.object({
   toolsListChanged: wanted,
   promptsListChanged: wanted,
   resourcesListChanged: wanted,
-  resourceSubscriptions: listOf(z.string(), MOST_SUBSCRIPTIONS).default([]),
-  taskIds: listOf(z.string(), 100).default([]),
+  resourceSubscriptions: boundedList(z.string(), MOST_SUBSCRIPTIONS).default([]),
+  taskIds: boundedList(z.string(), 100).default([]),
 });
 
 /** How a 2026 client hears of changes. */

@@ -1,7 +1,6 @@
 import { z } from 'zod';
-import { hasCode, type CallerTasks } from 'tercet/shell';
+import { hasCode, jsonObject, type CallerTasks } from 'tercet/shell';
 import { answersIn } from '../calls/questions.js';
-import { object } from '../envelope.js';
 import { method, type Methods } from '../method.js';
 import { inputKeyIn, needsTasksExtension, taskInFull } from '../results/tasks.js';
 import type { Service } from '../service.js';
@@ -29,7 +28,7 @@ export function taskMethods(service: Service): Methods {
 
     'tasks/update': method({
       only: 'modern',
-      params: params.extend({ inputResponses: object }),
+      params: params.extend({ inputResponses: jsonObject }),
       async answer({ taskId, inputResponses }, turn) {
         const tasks = tasksOf(turn);
         const task = await tasks.get(taskId);

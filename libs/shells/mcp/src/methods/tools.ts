@@ -1,8 +1,7 @@
 import { z } from 'zod';
-import { checked, hasCode, type JsonObject, type ToolInfo, type View } from 'tercet/shell';
+import { checked, hasCode, jsonObject, type JsonObject, type ToolInfo, type View } from 'tercet/shell';
 import { Conversation, retryParams, type Conclusion } from '../calls/conversation.js';
 import { callInput, SEARCH_TOOLS, searchInput, ToolSearch } from '../catalog/search.js';
-import { object } from '../envelope.js';
 import { method, type Methods, type Result } from '../method.js';
 import { listing } from '../results/listing.js';
 import { needsTasksExtension, taskHead } from '../results/tasks.js';
@@ -12,7 +11,7 @@ import { cancelable } from '../sessions/cancellation.js';
 import { checkParamHeaders } from '../transport/param-headers.js';
 import type { Turn } from '../turn.js';
 
-const params = z.object({ name: z.string(), arguments: object.optional(), ...retryParams });
+const params = z.object({ name: z.string(), arguments: jsonObject.optional(), ...retryParams });
 
 type Params = z.output<typeof params>;
 
