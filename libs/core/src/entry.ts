@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { describeIssues, messageOf, SetupError } from './errors.js';
+import { issuesOf } from './issues.js';
 import { didYouMean } from './nearest.js';
 import { compileSchema } from './schema/compile.js';
 import type { Schema, SchemaSource } from './schema/schema.js';
@@ -53,9 +54,7 @@ export function toEntry(definition: ToolDefinition, builtin = false): Entry {
     const { kind, options } = definition;
     throw new SetupError(
       `The ${kind} ${JSON.stringify(options.name)} cannot be served. ${messageOf(cause)}`,
-      {
-        cause,
-      },
+      { cause },
     );
   }
 }
@@ -66,8 +65,7 @@ function compile({ options, handler, kind, traits }: ToolDefinition, builtin: bo
     const stray = Object.keys(options).find((key) => !(key in toolOptions.shape));
     if (stray)
       throw new Error(`There is no option "${stray}".${didYouMean(stray, Object.keys(toolOptions.shape))}`);
-    const issues = parsed.error.issues.map(({ path, message }) => ({ path: path.join('.'), message }));
-    throw new Error(`${describeIssues(issues)}.`);
+    throw new Error(`${describeIssues(issuesOf(parsed.error))}.`);
   }
   const { name, title, description, effect, slow, examples, resumable, ...rest } = parsed.data;
 

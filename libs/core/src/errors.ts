@@ -108,13 +108,8 @@ export function invalidInput(subject: string, issues: readonly Issue[]): TercetE
 
 /** What a caller is told about an error that was not written for them. */
 export function internalError(requestId: string, cause?: unknown): TercetError {
-  return new TercetError(
-    'internal',
-    `Internal error. The server's log has it under request id ${requestId}.`,
-    {
-      cause,
-    },
-  );
+  const message = `Internal error. The server's log has it under request id ${requestId}.`;
+  return new TercetError('internal', message, { cause });
 }
 
 export function messageOf(error: unknown): string {

@@ -4,7 +4,7 @@ import type { Json, JsonObject } from './json.js';
 import type { ToolResult } from './result.js';
 import type { JsonSchema } from './schema/schema.js';
 
-export const OPEN_STATES = ['awaiting_approval', 'queued', 'running', 'input_required'] as const;
+const OPEN_STATES = ['awaiting_approval', 'queued', 'running', 'input_required'] as const;
 export const FINAL_STATES = ['completed', 'failed', 'canceled', 'rejected'] as const;
 export const TASK_STATES = [...OPEN_STATES, ...FINAL_STATES] as const;
 

@@ -1,8 +1,6 @@
 import { Authenticator, Identity, RateLimiter } from '#access';
-import { Secrets, storedSecret } from '#core';
-import type { Catalog, Limits, Log, Store, ToolDefinition } from '#core';
+import type { Catalog, Limits, Log, Secrets, Store, ToolDefinition } from '#core';
 import { Outbound } from '#outbound';
-import { isStoreUrl, openStore } from '#store';
 import { Engine } from '#tasks';
 import type { ProcessLog } from '#telemetry';
 import { catalogOf } from './access/load-catalog.js';
@@ -11,6 +9,7 @@ import type { Configuration } from './config/configuration.js';
 import { crossCheck } from './config/cross-check.js';
 import { mountDirectory } from './directory.js';
 import { openTelemetry, type Telemetry } from './observation.js';
+import { secretsOf, storeOf } from './state.js';
 import type { Teardown } from './teardown.js';
 import { openUpstreams, type UpstreamReport } from './upstreams.js';
 
@@ -48,12 +47,8 @@ export async function openCore(options: CoreOptions, publicUrl: string, teardown
   const catalog = catalogOf(settings.expose, tools);
   const telemetry = await openTelemetry(options, catalog, teardown);
 
-  const location = isStoreUrl(settings.store) ? settings.store : configuration.resolve(settings.store);
-  const store = teardown.own(
-    await openStore({ location, allowVolatile: settings.tasks.allowVolatileStore, log }),
-  );
-  const [newest = await storedSecret(store, 'default'), ...older] = settings.secrets;
-  const secrets = new Secrets([newest, ...older]);
+  const store = teardown.own(await storeOf(configuration, log));
+  const secrets = await secretsOf(configuration, () => store);
   const identity = Identity.of(publicUrl, secrets, settings.anp.did);
   const outbound = teardown.own(new Outbound(settings.egress, { tracer: telemetry.tracer }));
 

@@ -1,13 +1,13 @@
 import { unwatchFile, watchFile } from 'node:fs';
 import { Identity } from '#access';
-import { namesMatching, quote, Secrets, SetupError, storedSecret, type Catalog, type Log } from '#core';
+import { namesMatching, quote, SetupError, type Catalog, type Log } from '#core';
 import { Outbound } from '#outbound';
-import { isStoreUrl, openStore } from '#store';
 import { openLog } from '#telemetry';
 import { loadUpstreams, type Review, type UpstreamParts, type Upstreams } from '#upstreams';
 import type { Configuration } from './config/configuration.js';
 import { definitionChanges } from './lock/compare.js';
 import { definitionOf, lockPath, readLock, type Lock } from './lock/lock-file.js';
+import { secretsOf, storeOf } from './state.js';
 import { Teardown } from './teardown.js';
 
 /** For metrics and the console. */
@@ -64,7 +64,7 @@ export async function inspectUpstreams(
   try {
     const log = await openLog({ ...settings.log, level: 'warn' }, 'stderr');
     const needsDid = Object.values(settings.upstreams).some(({ anp }) => anp);
-    const identity = needsDid ? await identityOf(configuration, log) : undefined;
+    const identity = needsDid ? await identityOf(configuration, log, teardown) : undefined;
     const parts = {
       catalog,
       log,
@@ -122,20 +122,12 @@ const noCalls = () => Promise.reject(new Error('This catalog is for reading: no 
 const NO_BUS = { commit: noCalls, subscribe: noCalls };
 
 /** That of the gateway that this configuration runs, which an agent can check only while that gateway is up. */
-async function identityOf(configuration: Configuration, log: Log): Promise<Identity | undefined> {
-  const {
-    store: place,
-    secrets,
-    tasks,
-    listen,
-    anp,
-    publicUrl = `http://localhost:${listen.port}`,
-  } = configuration.settings;
-  const fromStore = async () => {
-    const location = isStoreUrl(place) ? place : configuration.resolve(place);
-    const store = await openStore({ location, allowVolatile: tasks.allowVolatileStore, log });
-    return storedSecret(store, 'default').finally(() => store.close());
-  };
-  const [newest = await fromStore(), ...older] = secrets;
-  return Identity.of(publicUrl, new Secrets([newest, ...older]), anp.did);
+async function identityOf(
+  configuration: Configuration,
+  log: Log,
+  teardown: Teardown,
+): Promise<Identity | undefined> {
+  const { listen, anp, publicUrl = `http://localhost:${listen.port}` } = configuration.settings;
+  const secrets = await secretsOf(configuration, async () => teardown.own(await storeOf(configuration, log)));
+  return Identity.of(publicUrl, secrets, anp.did);
 }

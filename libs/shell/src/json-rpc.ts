@@ -108,8 +108,9 @@ function faultIn(message: Json): string | undefined {
   if (jsonrpc !== '2.0') return '"jsonrpc" must be "2.0"';
   if (typeof method !== 'string') return '"method" must be a string';
   if (id !== undefined && id !== rpcIdOf(message)) return '"id" must be a string or a number';
-  if (params !== undefined && typeof params !== 'object') return '"params" must be an object';
-  return params === null ? '"params" must be an object' : undefined;
+  if (params === null || (params !== undefined && typeof params !== 'object'))
+    return '"params" must be an object';
+  return undefined;
 }
 
 /** @throws TercetError `invalid_request` if a batch is empty, or `too_large`. */

@@ -1,7 +1,7 @@
 import type { Issue } from '../errors.js';
-import { isObject, type Json } from '../json.js';
+import { isObject, listOf, type Json } from '../json.js';
 import { didYouMean, quote } from '../nearest.js';
-import { admitsType, branchesOf, choicesOf, listOf, valueAt } from './json/walk.js';
+import { admitsType, branchesOf, choicesOf, valueAt } from './json/walk.js';
 import type { JsonSchema } from './schema.js';
 
 const MOST_ISSUES = 20;
@@ -150,8 +150,7 @@ function kindOf(value: unknown, schema: JsonSchema): string {
   return isObject(value) ? 'an object' : JSON.stringify(value);
 }
 
-/** JSON Schema counts code points. */
-/** In characters, as JSON Schema counts. */
+/** In code points, as JSON Schema counts. */
 export function lengthOf(text: string): number {
   return text.replace(/[\uD800-\uDBFF][\uDC00-\uDFFF]/g, '_').length;
 }

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { isObject, quote, TercetError, type JsonObject } from '#core';
+import { jsonObject, quote, TercetError } from '#core';
 import { OutboundError } from '#outbound';
 import type { Core } from '../core.js';
 import type { Exchange } from '../http/exchange.js';
@@ -8,7 +8,7 @@ import { curlOf, WIRE_CALLS } from './wire-call.js';
 export const trial = z.strictObject({
   tool: z.string(),
   shell: z.enum(['mcp', 'a2a', 'anp']),
-  input: z.custom<JsonObject>(isObject, { error: 'expected an object' }),
+  input: jsonObject,
 });
 
 /** Past the longest that a shell holds a call by default. */

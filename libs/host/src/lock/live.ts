@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { isObject, messageOf, SetupError, type JsonObject } from '#core';
+import { jsonObject, messageOf, SetupError } from '#core';
 import { Outbound } from '#outbound';
 import { breaking, widened, type Change, type Finding } from './change.js';
 import { definitionChanges } from './compare.js';
@@ -8,10 +8,8 @@ import type { Definition, Lock, LockedTool } from './lock-file.js';
 /** As much of each tool's definition as a card gives, by name. */
 type Published = Map<string, Partial<Definition>>;
 
-const schema = z.custom<JsonObject>(isObject);
-
 const skillSchemas = z.object({
-  skills: z.record(z.string(), z.object({ inputSchema: schema, outputSchema: schema.optional() })),
+  skills: z.record(z.string(), z.object({ inputSchema: jsonObject, outputSchema: jsonObject.optional() })),
 });
 
 const agentCard = z

@@ -2,10 +2,9 @@ import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { Document, isScalar, parse, visit } from 'yaml';
 import { z } from 'zod';
-import { isObject, messageOf, rate, SetupError, type JsonObject, type ToolInfo } from '#core';
+import { jsonObject, messageOf, rate, SetupError, type ToolInfo } from '#core';
 
 const names = z.array(z.string());
-const object = z.custom<JsonObject>(isObject, { error: 'expected an object' });
 
 const grant = z.strictObject({
   to: z.string(),
@@ -24,10 +23,10 @@ const definition = z.strictObject({
   description: z.string(),
   effect: z.enum(['read', 'idempotent', 'write']),
   slow: z.literal([true, false, 'required']),
-  traits: object.optional(),
-  examples: z.array(object).optional(),
-  input: object,
-  output: object.optional(),
+  traits: jsonObject.optional(),
+  examples: z.array(jsonObject).optional(),
+  input: jsonObject,
+  output: jsonObject.optional(),
 });
 
 const lockFile = z.strictObject({

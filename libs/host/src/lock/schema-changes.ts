@@ -1,5 +1,5 @@
 import { isDeepStrictEqual as isSame } from 'node:util';
-import { isObject, type Json, type JsonObject } from '#core';
+import { isObject, listOf, type Json, type JsonObject } from '#core';
 import { without } from './change.js';
 
 export type Side = 'input' | 'output';
@@ -88,10 +88,6 @@ function branchesFit(narrow: JsonObject, wide: JsonObject, side: Side): boolean 
 function objectOf(value: Json | undefined): JsonObject {
   // A list under "items" is the older way to write a tuple.
   return isObject(value) ? value : Array.isArray(value) ? { prefixItems: value } : {};
-}
-
-function listOf(value: Json | undefined): Json[] {
-  return Array.isArray(value) ? value : value === undefined ? [] : [value];
 }
 
 function shown(value: Json | undefined): string {

@@ -1,8 +1,9 @@
 import { SetupError } from '../../errors.js';
+import { listOf } from '../../json.js';
 import { normalize, type Role } from '../json/publish.js';
 import { withoutUnusedDefinitions } from '../json/references.js';
 import { Validator } from '../json/validator.js';
-import { listOf, propertiesOf } from '../json/walk.js';
+import { propertiesOf } from '../json/walk.js';
 import type { JsonSchema, Schema } from '../schema.js';
 import { Builder } from './builder.js';
 import type { Views } from './draft.js';

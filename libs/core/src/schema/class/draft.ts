@@ -1,6 +1,7 @@
+import { listOf } from '../../json.js';
 import { TESTS } from '../json/explain.js';
 import type { Test } from '../json/validator.js';
-import { commonType, listOf } from '../json/walk.js';
+import { commonType } from '../json/walk.js';
 import type { JsonSchema } from '../schema.js';
 import type { Rule } from './metadata.js';
 import { boundFor, runnerOf, statementOf, type Verdict } from './rules.js';

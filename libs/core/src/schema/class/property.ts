@@ -1,8 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { SetupError } from '../../errors.js';
-import { isObject, toJson, type Json } from '../../json.js';
+import { isObject, listOf, toJson, type Json } from '../../json.js';
 import type { Role } from '../json/publish.js';
-import { listOf } from '../json/walk.js';
 import type { JsonSchema } from '../schema.js';
 import { Draft, type Views } from './draft.js';
 import type { Class, Declaration, Rule } from './metadata.js';
@@ -11,7 +10,6 @@ import { statementOf } from './rules.js';
 export interface Property extends Views {
   readonly declaration: Declaration;
   readonly required: boolean;
-  readonly isList: boolean;
   /** What the value, or each item, is made into. */
   readonly becomes: Class | undefined;
   /** The rules that need the finished instance. */
@@ -107,7 +105,6 @@ export function describeProperty(
     published: view('published'),
     enforced: view('enforced'),
     required,
-    isList,
     becomes,
     lateRules,
   };

@@ -1,7 +1,7 @@
-import { copyJson, isObject } from '../../json.js';
+import { copyJson, isObject, listOf } from '../../json.js';
 import type { JsonSchema } from '../schema.js';
 import { dereference } from './references.js';
-import { admitsType, listOf, propertiesOf, someSchema } from './walk.js';
+import { admitsType, propertiesOf, someSchema } from './walk.js';
 
 type Fill = (value: unknown) => void;
 

@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
-import { isObject, type Json } from '../../json.js';
+import { isObject, listOf, type Json } from '../../json.js';
 import type { JsonSchema } from '../schema.js';
 import { dereference, inlineReferences } from './references.js';
 import { checkStructure } from './structure.js';
-import { branchesOf, choicesOf, commonType, listOf, mapChildren, propertiesOf, someSchema } from './walk.js';
+import { branchesOf, choicesOf, commonType, mapChildren, propertiesOf, someSchema } from './walk.js';
 
 export type Role = 'input' | 'output';
 

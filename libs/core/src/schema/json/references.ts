@@ -1,8 +1,8 @@
 import querystring from 'node:querystring';
-import { isObject } from '../../json.js';
+import { isObject, listOf } from '../../json.js';
 import type { JsonSchema } from '../schema.js';
 import { Targets } from './targets.js';
-import { eachSchema, keysOf, listOf, mapChildren, someSchema, valueAt } from './walk.js';
+import { eachSchema, keysOf, mapChildren, someSchema, valueAt } from './walk.js';
 
 /** References to references can double a schema at each level. Past this many subschemas they stay. */
 const MOST_SUBSCHEMAS = 5000;

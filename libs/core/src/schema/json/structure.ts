@@ -1,8 +1,8 @@
 import { messageOf, SetupError } from '../../errors.js';
-import { isObject, type Json } from '../../json.js';
+import { isObject, listOf, type Json } from '../../json.js';
 import { didYouMean } from '../../nearest.js';
 import type { JsonSchema } from '../schema.js';
-import { eachSchema, listOf, propertiesOf } from './walk.js';
+import { eachSchema, propertiesOf } from './walk.js';
 
 const TYPES = ['string', 'number', 'integer', 'boolean', 'object', 'array', 'null'];
 

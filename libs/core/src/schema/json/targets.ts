@@ -1,8 +1,8 @@
 import querystring from 'node:querystring';
 import { SetupError } from '../../errors.js';
-import { isObject } from '../../json.js';
+import { isObject, listOf } from '../../json.js';
 import type { JsonSchema } from '../schema.js';
-import { eachSchema, keysOf, listOf, valueAt } from './walk.js';
+import { eachSchema, keysOf, valueAt } from './walk.js';
 
 /** Where each `$ref` of one schema leads. */
 export class Targets {

@@ -2,12 +2,13 @@ import type { Ajv, FuncKeywordDefinition, ValidateFunction } from 'ajv';
 import type { FormatsPlugin } from 'ajv-formats';
 import { createRequire } from 'node:module';
 import { messageOf, SetupError, type Issue } from '../../errors.js';
+import { listOf } from '../../json.js';
 import type { JsonSchema } from '../schema.js';
 import { explain, TESTS } from './explain.js';
 import { REPLACEMENTS } from './keywords.js';
 import { hasReferences } from './references.js';
 import { toRegExp } from './structure.js';
-import { fitsIn, listOf, mapChildren, someSchema } from './walk.js';
+import { fitsIn, mapChildren, someSchema } from './walk.js';
 
 const require = createRequire(import.meta.url);
 

@@ -1,4 +1,4 @@
-import { isObject, type Json } from '../../json.js';
+import { isObject, listOf, type Json } from '../../json.js';
 import type { JsonSchema } from '../schema.js';
 
 /** Keywords that hold one schema or a list of them, in 2020-12 or draft-07. */
@@ -76,10 +76,6 @@ export function valueAt(root: unknown, keys: readonly PropertyKey[]): unknown {
   return value;
 }
 
-export function listOf(value: Json | undefined): Json[] {
-  return value === undefined ? [] : Array.isArray(value) ? value : [value];
-}
-
 export function propertiesOf(schema: JsonSchema): JsonSchema {
   return isObject(schema.properties) ? schema.properties : {};
 }
@@ -93,7 +89,7 @@ export function choicesOf(schema: JsonSchema): Json[] {
   return schema.const === undefined ? listOf(schema.enum) : [schema.const];
 }
 
-export function typeOf(value: unknown): string {
+function typeOf(value: unknown): string {
   if (value === null) return 'null';
   if (Array.isArray(value)) return 'array';
   return Number.isInteger(value) ? 'integer' : typeof value;

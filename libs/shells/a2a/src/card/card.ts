@@ -4,7 +4,7 @@ import { exampleCall } from '../writing/wording.js';
 import { hasSchemes, securityFields } from './security.js';
 
 /** A skill has no field for a schema, so they are the params of this extension. */
-export const SCHEMAS_EXTENSION = 'urn:tercet:a2a:skill-schemas:v1';
+const SCHEMAS_EXTENSION = 'urn:tercet:a2a:skill-schemas:v1';
 
 export type CardVersion = '1.0' | '0.3';
 

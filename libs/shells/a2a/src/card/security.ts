@@ -1,11 +1,12 @@
 import { describeSecurity, type SecurityScheme, type Site } from 'tercet/shell';
+import type { CardVersion } from './card.js';
 
 export function hasSchemes(security: Site['security']): boolean {
   return Object.keys(describeSecurity(security).securitySchemes).length > 0;
 }
 
 /** The card's fields about credentials. Before 1.0 they were OpenAPI's own. */
-export function securityFields(accepted: Site['security'], version: '1.0' | '0.3'): object {
+export function securityFields(accepted: Site['security'], version: CardVersion): object {
   if (!hasSchemes(accepted)) return {};
   const { securitySchemes, security } = describeSecurity(accepted);
   if (version === '0.3') return { securitySchemes, security };

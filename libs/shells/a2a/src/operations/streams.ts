@@ -27,9 +27,7 @@ export async function streamFrom(scope: Scope, task: Task, { message, historyLen
   const { cursor = 0, at: changedAt = createdAt } = events[split - 1] ?? {};
   const then: Task = { id, tool, contextId, createdAt, changedAt, cursor, state: 'queued' };
   // A message that is sent again may have been followed by others, whose questions are answered by now.
-  const missed = events.slice(split).filter((event, index, all) => {
-    return !comesToRest(event) || index === all.length - 1;
-  });
+  const missed = events.slice(split).filter((event) => !comesToRest(event) || event === events.at(-1));
   return stream(scope, then, events.slice(0, split), { missed, historyLength, after: task.cursor });
 }
 

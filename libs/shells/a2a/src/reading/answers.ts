@@ -1,6 +1,6 @@
-import { isObject } from 'tercet/shell';
+import { isObject, propertiesOf } from 'tercet/shell';
 import type { Answers, Json, JsonObject, JsonSchema, Questions } from 'tercet/shell';
-import { fieldsOf, hasOnly, soleField, type Contents } from './contents.js';
+import { hasOnly, soleField, type Contents } from './contents.js';
 
 const BOOLEANS = new Map([
   ['yes', true],
@@ -13,7 +13,7 @@ const BOOLEANS = new Map([
 export function answersIn(contents: Contents, questions: Questions): Answers | undefined {
   const [first, ...others] = Object.entries(questions);
   const sole = first && others.length === 0 ? { key: first[0], schema: first[1].schema } : undefined;
-  const fields = sole ? fieldsOf(sole.schema) : {};
+  const fields = sole ? propertiesOf(sole.schema) : {};
 
   const given =
     contents.find((object) => isExplicit(object) || hasOnly(object, fields) || hasOnly(object, questions)) ??

@@ -1,6 +1,6 @@
-import type { Json, JsonObject, ToolInfo, View } from 'tercet/shell';
+import { propertiesOf, type Json, type JsonObject, type ToolInfo, type View } from 'tercet/shell';
 import { findSkill, skillsOf } from '../skills.js';
-import { fieldsOf, hasOnly, soleString, type Contents } from './contents.js';
+import { hasOnly, soleString, type Contents } from './contents.js';
 
 /** The call that a message asks for. With no `input`, the message does not say enough to make one. */
 export interface Choice {
@@ -35,7 +35,7 @@ function isCall(object: JsonObject): boolean {
 function inputForNamed(contents: Contents, view: View, name: string): Json | undefined {
   const tool = findSkill(view, name);
   if (!tool) return {};
-  const fields = fieldsOf(tool.inputSchema);
+  const fields = propertiesOf(tool.inputSchema);
   const unwrap = (object: JsonObject) =>
     (isCall(object) || hasOnly(object, { input: true })) && !hasOnly(object, fields)
       ? (object.input ?? {})
@@ -53,7 +53,7 @@ function inputForNamed(contents: Contents, view: View, name: string): Json | und
 
 /** An object made of the tool's own fields, or else the text as its one string. */
 function plainInput(contents: Contents, { inputSchema }: ToolInfo): JsonObject | undefined {
-  const fields = fieldsOf(inputSchema);
+  const fields = propertiesOf(inputSchema);
   const fitting = contents.find((object) => hasOnly(object, fields));
   if (fitting) return fitting;
   const field = soleString(inputSchema);

@@ -1,4 +1,11 @@
-import { isObject, type Json, type JsonObject, type JsonSchema, type Limits } from 'tercet/shell';
+import {
+  isObject,
+  propertiesOf,
+  type Json,
+  type JsonObject,
+  type JsonSchema,
+  type Limits,
+} from 'tercet/shell';
 import type { Message } from '../model.js';
 import { objectsIn } from './json-in-text.js';
 
@@ -39,10 +46,6 @@ export class Contents {
   }
 }
 
-export function fieldsOf(schema: JsonSchema): JsonObject {
-  return isObject(schema.properties) ? schema.properties : {};
-}
-
 /** Whether an object has keys, and all of them are among these. */
 export function hasOnly(object: JsonObject, known: object): boolean {
   const keys = Object.keys(object);
@@ -51,7 +54,7 @@ export function hasOnly(object: JsonObject, known: object): boolean {
 
 /** The one field that a schema needs: its only required one, or else its only one. */
 export function soleField(schema: JsonSchema): { name: string; types: Json[] } | undefined {
-  const fields = fieldsOf(schema);
+  const fields = propertiesOf(schema);
   const required = Array.isArray(schema.required) ? schema.required : [];
   const [name, ...others] = required.length > 0 ? required : Object.keys(fields);
   if (typeof name !== 'string' || others.length > 0) return undefined;

@@ -1,14 +1,5 @@
-import {
-  asRpcRequest,
-  didYouMean,
-  hasCode,
-  quote,
-  rpcError,
-  rpcFailure,
-  rpcIdOf,
-  rpcRefusal,
-} from 'tercet/shell';
-import { rpcResult, sseEvent, TercetError } from 'tercet/shell';
+import { asRpcRequest, rpcError, rpcFailure, rpcIdOf, rpcRefusal, rpcResult } from 'tercet/shell';
+import { didYouMean, hasCode, quote, sseEvent, TercetError } from 'tercet/shell';
 import type { Reply, Route, RpcId, ShellRequest } from 'tercet/shell';
 import { legacyRpcErrorOf, rpcErrorOf } from '../errors.js';
 import { scopeOf, type Agent, type Scope } from '../scope.js';

@@ -1,4 +1,5 @@
 import { isObject, type Json, type JsonObject, type JsonSchema } from 'tercet/shell';
+import { fieldsOf, parseFields, withoutNull } from '../catalog/fields.js';
 
 /*
  * A form is a flat object of text, numbers, booleans and choices, and clients refuse any other schema:
@@ -7,13 +8,6 @@ import { isObject, type Json, type JsonObject, type JsonSchema } from 'tercet/sh
  */
 
 const FORMATS: readonly unknown[] = ['email', 'uri', 'date', 'date-time'];
-
-export function propertiesOf({ properties }: JsonSchema): [string, JsonSchema][] {
-  return Object.entries(isObject(properties) ? properties : {}).map(([name, field]) => [
-    name,
-    isObject(field) ? field : {},
-  ]);
-}
 
 function isWrapped(schema: JsonSchema): boolean {
   return schema.type !== 'object' || schema.properties === undefined;
@@ -25,7 +19,7 @@ function asObject(schema: JsonSchema): JsonSchema {
 
 export function formOf(question: JsonSchema): JsonSchema {
   const schema = asObject(question);
-  const fields = propertiesOf(schema).map(
+  const fields = fieldsOf(schema).map(
     ([name, field]) => [name, nativeField(field) ?? jsonField(field)] as const,
   );
   return { type: 'object', properties: Object.fromEntries(fields), required: schema.required };
@@ -35,33 +29,6 @@ export function formOf(question: JsonSchema): JsonSchema {
 export function answerFrom(content: JsonObject, question: JsonSchema): Json {
   const answer = parseFields(content, asObject(question), (field) => !nativeField(field));
   return isWrapped(question) ? (answer.value ?? null) : answer;
-}
-
-/** Reads some fields' text as JSON. What is not JSON stays text, for validation to refuse by name. */
-export function parseFields(
-  given: JsonObject,
-  schema: JsonSchema,
-  isJson: (field: JsonSchema) => boolean,
-): JsonObject {
-  const parsed = propertiesOf(schema).flatMap(([name, field]) => {
-    const text = given[name];
-    try {
-      return typeof text === 'string' && isJson(field) ? [[name, JSON.parse(text) as Json] as const] : [];
-    } catch {
-      return [];
-    }
-  });
-  return { ...given, ...Object.fromEntries(parsed) };
-}
-
-/** A form cannot say `null`, so a nullable field is asked for as what it otherwise is. */
-export function withoutNull(field: JsonSchema): JsonSchema {
-  const { anyOf, type, default: preset, ...rest } = field;
-  const given = { ...rest, default: preset ?? undefined };
-  const types = [type].flat().filter((name) => name !== 'null');
-  if (!Array.isArray(anyOf)) return { ...given, type: types.length === 1 ? types[0] : type };
-  const [only, ...others] = anyOf.filter((option) => !isObject(option) || option.type !== 'null');
-  return isObject(only) && others.length === 0 ? { ...only, ...given } : field;
 }
 
 function nativeField(nullable: JsonSchema): JsonSchema | undefined {

@@ -1,11 +1,11 @@
 import { handleOf, toError } from 'tercet/shell';
 import type { JsonObject, ToolInfo, ToolResult } from 'tercet/shell';
+import { parseFields, withoutNull } from '../catalog/fields.js';
 import type { Result } from '../method.js';
 import { CODES, McpError, missingCapability } from '../protocol.js';
 import type { Service } from '../service.js';
 import type { Turn } from '../turn.js';
 import { Conversation, type Retry } from './conversation.js';
-import { parseFields, withoutNull } from './form.js';
 
 /** MCP has no tasks for resources and prompts, so only an entry's own timeout ends the wait. */
 const WAIT = 2 ** 31 - 1;

@@ -3,7 +3,7 @@ import type MiniSearch from 'minisearch';
 import { z } from 'zod';
 import { jsonObject } from 'tercet/shell';
 import type { JsonSchema, ToolInfo, View } from 'tercet/shell';
-import { propertiesOf } from '../calls/form.js';
+import { fieldsOf } from './fields.js';
 
 export const searchInput = z.strictObject({
   query: z.string().min(1).max(500).describe('A few words for what you want to do.'),
@@ -83,7 +83,7 @@ export class ToolSearch {
 
 function extractField(tool: ToolInfo, field: string): string | undefined {
   if (field !== 'inputSchema') return tool[field as 'name' | 'title' | 'description'];
-  return propertiesOf(tool.inputSchema)
+  return fieldsOf(tool.inputSchema)
     .flatMap(([name, { description }]) => (typeof description === 'string' ? [name, description] : name))
     .join(' ');
 }

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { boundedRecord, quote, type PromptTraits, type ToolInfo } from 'tercet/shell';
-import { propertiesOf, withoutNull } from '../calls/form.js';
+import { fieldsOf, withoutNull } from '../catalog/fields.js';
 import { resourcesIn } from '../catalog/resources.js';
 import { method, type Methods } from '../method.js';
 import { CODES, McpError } from '../protocol.js';
@@ -50,7 +50,7 @@ export const completionMethods: Methods = {
 function sourceFor({ traits, inputSchema }: ToolInfo, argument: string) {
   const { complete = {} } = traits as PromptTraits;
   const declared = Object.hasOwn(complete, argument) ? complete[argument] : undefined;
-  const [, field = {}] = propertiesOf(inputSchema).find(([name]) => name === argument) ?? [];
+  const [, field = {}] = fieldsOf(inputSchema).find(([name]) => name === argument) ?? [];
   const choices = [withoutNull(field).enum ?? []].flat();
   return declared ?? choices.map((choice) => (typeof choice === 'string' ? choice : JSON.stringify(choice)));
 }

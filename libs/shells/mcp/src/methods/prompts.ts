@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { boundedRecord } from 'tercet/shell';
 import type { PromptMessage, ToolInfo, ToolResult } from 'tercet/shell';
 import { retryParams } from '../calls/conversation.js';
-import { propertiesOf } from '../calls/form.js';
+import { fieldsOf } from '../catalog/fields.js';
 import { read } from '../calls/reading.js';
 import { method, type Methods } from '../method.js';
 import { blockOf } from '../results/content.js';
@@ -37,7 +37,7 @@ export function promptMethods(service: Service): Methods {
 
 function describe({ name, title, description, inputSchema }: ToolInfo): object {
   const required = [inputSchema.required].flat();
-  const fields = propertiesOf(inputSchema).map(([field, schema]) => ({
+  const fields = fieldsOf(inputSchema).map(([field, schema]) => ({
     name: field,
     title: schema.title,
     description: schema.description,

@@ -1,6 +1,6 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import { isObject, type Json, type JsonObject, type JsonSchema, type ToolInfo } from 'tercet/shell';
-import { propertiesOf } from '../calls/form.js';
+import { fieldsOf } from '../catalog/fields.js';
 import { CODES, McpError } from '../protocol.js';
 
 interface Mirrored {
@@ -37,7 +37,7 @@ export function checkParamHeaders(
 }
 
 function find(schema: JsonSchema, path: readonly string[]): Mirrored[] {
-  return propertiesOf(schema).flatMap(([key, field]) => {
+  return fieldsOf(schema).flatMap(([key, field]) => {
     const name = field['x-mcp-header'];
     return typeof name === 'string'
       ? { header: `Mcp-Param-${name}`, path: [...path, key] }
