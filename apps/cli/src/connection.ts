@@ -26,6 +26,7 @@ export function baseUrl(url: string): string {
 /** A running gateway's listener, as a command reaches it. */
 export class Connection {
   private constructor(
+    private readonly listener: 'public' | 'admin',
     readonly url: string,
     readonly key: string | undefined,
   ) {}
@@ -38,6 +39,7 @@ export class Connection {
     const file = developerKeyFile(options.config);
     const isLocal = ['127.0.0.1', 'localhost', '[::1]'].includes(new URL(url).hostname);
     return new Connection(
+      listener,
       url,
       options.key ?? (isLocal && existsSync(file) ? readFileSync(file, 'utf8').trim() : undefined),
     );
@@ -69,6 +71,9 @@ export class Connection {
     const response = await fetch(this.url + path, { ...init, headers }).catch((cause: unknown) => {
       throw this.unreachable(cause);
     });
+    const wantsOperatorApi = this.listener === 'admin' && path.startsWith('/api/');
+    if (response.ok && wantsOperatorApi && !response.headers.has('tercet-api'))
+      throw new CommandError(`${this.url} is not Tercet's admin listener. Give the address in admin.listen.`);
     if (response.ok) return response;
     const { detail = `${this.url} answered ${response.status}.` } = (await response
       .json()

@@ -1,7 +1,6 @@
-import { TercetError, type Json, type Origin } from '#core';
+import { quote, TercetError, type Json, type Origin } from '#core';
 import { observeAction } from './actions.js';
 import { mayDecide, missingApprovals } from './approval.js';
-import { unknownTask } from './ids.js';
 import { listTasks, type Page, type TaskFilter } from './listing.js';
 import type { TaskRecord } from './record.js';
 import type { Services } from './services.js';
@@ -16,6 +15,11 @@ export interface HeldCall {
   readonly requested_at: string;
   readonly expires_at: string;
   readonly approved_by: readonly string[];
+}
+
+/** A task that does not exist and one that is not theirs to approve read the same. */
+function notYours(id: string): TercetError {
+  return new TercetError('unknown_task', `There is no task ${quote(id)} of which you are an approver.`);
 }
 
 /** What one approver may see and decide. */
@@ -37,14 +41,18 @@ export class Approver {
     const { catalog, ledger } = this.services;
     const { id: name, groups, scopes } = this.origin.caller;
     const by = { id: name, groups, scopes };
-    const { task } = await ledger.update(id, (current) => {
-      if (current.state !== 'awaiting_approval' || !mayDecide(catalog, current, by))
-        throw this.refusal(current);
-      if (decision === 'approve')
-        return { type: 'approve', by, last: !missingApprovals(catalog, current, [by]).length };
-      const message = `An approver rejected the call${reason ? `: ${reason}` : '.'}`;
-      return { type: 'reject', by, error: { code: 'rejected', message } };
-    });
+    const { task } = await ledger.update(
+      id,
+      (current) => {
+        if (current.state !== 'awaiting_approval' || !mayDecide(catalog, current, by))
+          throw this.refusal(current);
+        if (decision === 'approve')
+          return { type: 'approve', by, last: !missingApprovals(catalog, current, [by]).length };
+        const message = `An approver rejected the call${reason ? `: ${reason}` : '.'}`;
+        return { type: 'reject', by, error: { code: 'rejected', message } };
+      },
+      notYours,
+    );
     observeAction(this.services, this.origin, decision === 'approve' ? 'approved' : 'rejected', task);
     return { task_id: task.id, state: task.state };
   }
@@ -55,7 +63,7 @@ export class Approver {
       return new TercetError('forbidden', 'Nobody can decide on their own call. Ask an approver.');
     }
     const concerned = mayDecide(this.services.catalog, { ...task, approvedBy: [] }, caller);
-    if (!concerned) return unknownTask(task.id);
+    if (!concerned) return notYours(task.id);
     const why = task.state === 'awaiting_approval' ? 'has your part of its approval' : `is ${task.state}`;
     return new TercetError('wrong_state', `The task ${why}, so there is nothing for you to decide.`);
   }

@@ -98,10 +98,11 @@ export class Ledger {
   async update(
     id: string,
     decide: (task: TaskRecord) => Action | undefined | Promise<Action | undefined>,
+    missing = unknownTask,
   ): Promise<{ task: TaskRecord; applied: boolean }> {
     for (;;) {
       const stored = await this.read(id);
-      if (!stored) throw unknownTask(id);
+      if (!stored) throw missing(id);
       const action = await decide(stored.value);
       const result = action ? await this.apply(stored, [action]) : 'illegal';
       if (typeof result !== 'string') return { task: result.value, applied: true };

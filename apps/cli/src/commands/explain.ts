@@ -51,7 +51,10 @@ export default command('explain', 'Say which rule allows or denies a caller a to
     const { configuration, catalog } = await inspect(options);
     const [{ callerNamed }, { explain }] = await Promise.all([import('#access'), import('#host')]);
     const { group: groups = [], scope: scopes = [] } = options;
-    const caller = callerNamed(name, { groups, scopes }, configuration.settings.auth);
+    const { auth } = configuration.settings;
+    const { DEVELOPER } = await import('../dev/developer.js');
+    const isDeveloper = name === DEVELOPER.id && !auth.apiKeys.some(({ id }) => `key:${id}` === name);
+    const caller = isDeveloper ? DEVELOPER : callerNamed(name, { groups, scopes }, auth);
     const explanation = explain(configuration, catalog, caller, tool);
     if (options.json) printJson(explanation);
     else print(explanation);

@@ -47,7 +47,7 @@ export default command('generate', 'Write a working toolset or shell, with its t
     const lines = [
       ...files.map((file) => `Wrote ${file}`),
       `\nTest it:\n  tercet test ${stem}.test.ts`,
-      `\nTo serve it, add to ${config}:`,
+      `\nTo serve it, add these entries to the lists of the same name in ${config}:`,
       ...settings.map((line) => `  ${line}`),
     ];
     if (json) printJson({ files, settings: settings.join('\n') });

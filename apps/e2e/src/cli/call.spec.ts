@@ -79,13 +79,13 @@ test('a detached call prints its id, and watching that task fail exits with 2', 
   expect([code, watched]).toMatchObject([0, { code: 2, stderr: 'The task did not complete.\n' }]);
 });
 
-test('an address that answers with a web page is an error in one line', async () => {
+test('an address that is not the admin listener is an error in one line', async () => {
   const site = createServer((_request, response) => response.end('<html>'));
   await once(site.listen(0, '127.0.0.1'), 'listening');
   const url = `http://127.0.0.1:${site.address().port}`;
   expect(await run(['tasks', 'list', '--url', url]).finally(() => site.close())).toEqual({
     code: 1,
     stdout: '',
-    stderr: `${url} did not answer with JSON. Check that it is Tercet's listener.\n`,
+    stderr: `${url} is not Tercet's admin listener. Give the address in admin.listen.\n`,
   });
 });

@@ -13,6 +13,7 @@ test('a new project passes its test, reaches a real client, and is served throug
   const cwd = join(project(), '账单 billing');
   expect((await run(['init', cwd])).code).toBe(0);
   expect(await run(['test'], { cwd })).toMatchObject({ code: 0, stdout: expect.stringMatching(/pass 3\b/) });
+  expect((await run(['explain', 'key:developer', 'records_find'], { cwd })).code).toBe(0);
 
   const { command, args } = JSON.parse((await run(['connect', 'claude'], { cwd })).stdout).mcpServers.billing;
   const client = new Client({ name: 'test', version: '1' });

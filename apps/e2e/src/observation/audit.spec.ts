@@ -51,6 +51,19 @@ test('calls and refusals are recorded with who, what and how it went, and nothin
   expect(JSON.stringify(gateway.logs)).not.toContain('hunter2');
 });
 
+test('a refused REST call is one record, and a wrong path is told where the right ones start', async () => {
+  const gateway = await start([tool({}, () => 'done')], { log: { level: 'silent' } }, ['rest']);
+  await http(`${gateway.url}/api/tools/wrok`, { key: 'alice', body: {} });
+  const { body } = await http(`${gateway.url}/`);
+  await gateway.stop();
+
+  expect(gateway.logs.map(({ event, outcome }) => [event, outcome])).toEqual([
+    ['call', 'unknown_tool'],
+    ['refusal', 'not_found'],
+  ]);
+  expect(body.detail).toContain('/api, /approvals');
+});
+
 test('a held call can be followed by its task id, from the request through the approval to its end', async () => {
   const expose = [{ tools: ['work'], to: ['group:staff'], approvers: ['group:finance'] }];
   const gateway = await start([tool({}, () => 'done')], { expose, tasks: { wait: '0s' } }, ['anp', 'worker']);

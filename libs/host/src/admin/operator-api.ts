@@ -44,9 +44,11 @@ export function operatorApi(engine: Engine, operators: () => readonly string[]):
     path: string,
     handle: (operator: Operator, id: string, request: Exchange) => Promise<Reply>,
   ) =>
-    operatorRoute(operators, method, path, (request) =>
-      handle(engine.operator(request.origin), request.params.id ?? '', request),
-    );
+    operatorRoute(operators, method, path, async (request) => {
+      const reply = await handle(engine.operator(request.origin), request.params.id ?? '', request);
+      // The REST shell has the same paths, so this tells a client that it has the right listener.
+      return { ...reply, headers: { ...reply.headers, 'tercet-api': 'operator' } };
+    });
   return {
     name: 'admin',
     refuse: problem,

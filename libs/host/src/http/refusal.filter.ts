@@ -3,11 +3,17 @@ import type { FastifyError, FastifyReply, FastifyRequest } from 'fastify';
 import { problem } from 'tercet/shell';
 import { TercetError, type Observer } from '#core';
 import { Exchange, type ExchangeParts } from './exchange.js';
+import type { Mount } from './mount.js';
 
 /** Gives every error that escapes a route or a guard the form of that route's protocol. */
 @Catch()
 export class RefusalFilter implements ExceptionFilter {
-  constructor(private readonly parts: ExchangeParts & { readonly observer: Observer }) {}
+  constructor(
+    private readonly parts: ExchangeParts & {
+      readonly observer: Observer;
+      readonly mounts: readonly Mount[];
+    },
+  ) {}
 
   catch(thrown: unknown, host: ArgumentsHost): void {
     this.refuse(thrown, host.getArgByIndex(0), host.getArgByIndex(1));
@@ -28,13 +34,22 @@ export class RefusalFilter implements ExceptionFilter {
     exchange.send(mount ? mount.refuse(error, exchange) : problem(error));
   }
 
+  private get signpost(): string {
+    const routes = this.parts.mounts.flatMap(({ routes }) => routes);
+    const roots = new Set(routes.map(({ path }) => path.split('/', 2).join('/')));
+    return `This listener's paths start with ${[...roots].sort().join(', ')}.`;
+  }
+
   private fromFramework(thrown: unknown): TercetError | undefined {
     const status =
       thrown instanceof HttpException
         ? thrown.getStatus()
         : (thrown as Partial<FastifyError> | null)?.statusCode;
     if (status === 404)
-      return new TercetError('not_found', 'Nothing is served at this path with this method.');
+      return new TercetError(
+        'not_found',
+        `Nothing is served at this path with this method. ${this.signpost}`,
+      );
     if (status === 413) {
       return new TercetError(
         'too_large',

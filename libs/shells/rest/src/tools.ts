@@ -28,11 +28,18 @@ function describe({ name, title, description, effect, slow, inputSchema, outputS
 export function callEndpoint({ publicUrl }: Site): (request: ShellRequest) => Promise<Reply> {
   return async (request) => {
     const { prefer } = request.headers;
-    const outcome = await request.gateway.call({
+    const call = {
       tool: request.params.tool ?? '',
       input: request.body.length > 0 ? request.json() : {},
       ...(prefer && preferences(String(prefer))),
-    });
+    };
+    let outcome;
+    try {
+      outcome = await request.gateway.call(call);
+    } catch (error) {
+      // The call is on record already, and left to the host it would be recorded again as a refused request.
+      return problem(request.gateway.disclose(error));
+    }
     const link = outcome.task && `${publicUrl}/api/tasks/${outcome.task.id}`;
     const headers = link === undefined ? undefined : { location: link };
     switch (outcome.type) {
