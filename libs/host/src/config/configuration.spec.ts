@@ -103,7 +103,10 @@ test.each([
   ],
   ['secrets: [${SUPPORT_KEY}]', /^tercet.yaml:1: .* Put quotes around "\$\{…\}"\.$/],
   ['tasks:\n\twait: 5s', /^tercet.yaml:2: Tabs are not allowed/],
-  ['name: a\nname: b', /^tercet.yaml:2: Map keys must be unique/],
+  ['name: a\nname: b', 'tercet.yaml:2: the key "name" is given twice. Merge the two, or remove one.'],
+  ['expose: [{ to: [local], "to": [anyone] }]', /^tercet.yaml:1: the key "to" is given twice/],
+  ['expose:\n  - tools: [*]', /^tercet.yaml:2: .* Put quotes around a pattern that starts with \*/],
+  ['expose:\n  - tools: [*_order]', /^tercet.yaml: .*_order\. Put quotes around a pattern/],
   [Buffer.from('\ufeffname: a', 'utf16le'), 'tercet.yaml: the file is not UTF-8. Save it as UTF-8.'],
   [
     'auth:\n  apiKeys:\n    - { id: a, key: k }\n    - { id: b, key: k }',

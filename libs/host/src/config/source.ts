@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { dirname, relative, resolve } from 'node:path';
-import { LineCounter, parseDocument, visit } from 'yaml';
-import { didYouMean, messageOf, SetupError } from '#core';
+import { LineCounter, parseDocument, visit, type YAMLError } from 'yaml';
+import { didYouMean, messageOf, quote, SetupError } from '#core';
 import { SettingLines, type Path } from './setting-lines.js';
 
 /** A configuration before it is checked. */
@@ -19,11 +19,14 @@ export interface Source {
  */
 const RESTRICTIONS = new Set<unknown>(['via', 'approvers', 'rateLimit']);
 
+const QUOTE_STAR = ' Put quotes around a pattern that starts with *, as in ["*"].';
+
 /** Causes of a syntax error that the parser's own message does not name. */
 const SLIPS = [
   [/[\u00a0\u3000]/, ' The line has a no-break or full-width space. Type a plain one.'],
   [/^[\s-]*\w+\uff1a/, ' The line has a full-width colon. Type ": " in its place.'],
   [/[[{,:] *\$\{/, ' Put quotes around "${…}".'],
+  [/[[,:-] *\*/, QUOTE_STAR],
 ] as const;
 
 export function objectSource(data: object, folder = process.cwd()): Source {
@@ -40,11 +43,7 @@ export function fileSource(file: string, env = process.env): Source {
   const text = readText(path, name);
   const document = parseDocument(text, { lineCounter: lines, prettyErrors: false, merge: true });
   const [error] = document.errors;
-  if (error) {
-    const line = text.split('\n')[lines.linePos(error.pos[0]).line - 1] ?? '';
-    const [, hint = ''] = SLIPS.find(([sign]) => sign.test(line)) ?? [];
-    throw new SetupError(`${at(error.pos[0])}: ${error.message}.${hint}`);
-  }
+  if (error) throw new SetupError(`${at(error.pos[0])}: ${describe(error, text)}`);
 
   // Replacing inside parsed values keeps whatever a variable holds from being read as YAML.
   visit(document, {
@@ -64,8 +63,21 @@ export function fileSource(file: string, env = process.env): Source {
       locate: (setting) => `${name}:${places.lineOf(setting)}`,
     };
   } catch (cause) {
-    throw new SetupError(`${name}: ${messageOf(cause)}.`, { cause });
+    const problem = messageOf(cause);
+    throw new SetupError(`${name}: ${problem}.${problem.startsWith('Unresolved alias') ? QUOTE_STAR : ''}`, {
+      cause,
+    });
   }
+}
+
+function describe({ code, message, pos: [offset] }: YAMLError, text: string): string {
+  const before = text.slice(0, offset);
+  const [rest = ''] = text.slice(offset).split('\n', 1);
+  const key = code === 'DUPLICATE_KEY' && /^["']?(.+?)["']? *:(?: |$)/.exec(rest)?.[1];
+  if (key) return `the key ${quote(key)} is given twice. Merge the two, or remove one.`;
+  const line = before.slice(before.lastIndexOf('\n') + 1) + rest;
+  const [, hint = ''] = SLIPS.find(([sign]) => sign.test(line)) ?? [];
+  return `${message}.${hint}`;
 }
 
 /** A lone CR ends a line too. The parsers overlook that, and would take a whole file for its first comment. */
