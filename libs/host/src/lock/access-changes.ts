@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { principalsOf, rate } from '#core';
+import { LOCAL, principalsOf, rate } from '#core';
 import { breaking, changed, widened, without, type Finding } from './change.js';
 import type { Grant, LockedTool } from './lock-file.js';
 
@@ -38,8 +38,11 @@ function covering(name: string, grants: readonly Grant[]): Grant[] {
 function gained(before: readonly Grant[], after: readonly Grant[]): string[] {
   const shellsOf = (grants: readonly Grant[]) => grants.flatMap(({ via }) => via);
   return [...new Set(after.map(({ to }) => to))].flatMap((name) => {
-    const shells = without(shellsOf(after.filter(({ to }) => to === name)), shellsOf(covering(name, before)));
-    return shells.length > 0 ? `${name} via ${shells.join(', ')}` : [];
+    const earlier = covering(name, before);
+    const shells = without(shellsOf(after.filter(({ to }) => to === name)), shellsOf(earlier));
+    if (shells.length === 0) return [];
+    // It exists only on stdio, so a list of every shell would read as more than it is.
+    return name === LOCAL.id && earlier.length === 0 ? name : `${name} via ${shells.join(', ')}`;
   });
 }
 

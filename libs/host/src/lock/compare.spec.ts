@@ -37,6 +37,7 @@ test.each([
     [{ to: ['did:wba:example.com:one'], via: ['anp'] }],
     ['breaking a: no longer open to did:wba:example.com:* via anp'],
   ],
+  [[{}], [{ to: ['group:x', 'local'] }], ['widened a: now open to local']],
   [[{}], [], ['breaking a: no longer exposed']],
 ])('from the rules %j to %j', (before, after, expected) => {
   expect(changes(catalogOf(before), catalogOf(after))).toEqual(expected);
