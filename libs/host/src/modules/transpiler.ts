@@ -33,7 +33,7 @@ async function ask(source: Source): Promise<string> {
   const answered = new AbortController();
   const died = once(asked, 'exit', answered).then(() => {
     throw new SourceError(
-      `${source.file}: the TypeScript compiler stopped. Check that @swc/core is installed for this platform.`,
+      `${source.file}: the TypeScript compiler stopped. Check that @swc/core is installed for this platform, and that it can unpack itself: into ~/.cache, or a private folder named by SWC_NATIVE_BINDING_CACHE.`,
     );
   });
   try {
