@@ -29,6 +29,7 @@ export class Connection {
     private readonly listener: 'public' | 'admin',
     readonly url: string,
     readonly key: string | undefined,
+    private readonly isDeveloperKey: boolean,
   ) {}
 
   static async to(listener: 'public' | 'admin', options: ConnectionOptions): Promise<Connection> {
@@ -38,11 +39,9 @@ export class Connection {
     // The developer key opens a server on this machine, and is nobody else's business.
     const file = developerKeyFile(options.config);
     const isLocal = ['127.0.0.1', 'localhost', '[::1]'].includes(new URL(url).hostname);
-    return new Connection(
-      listener,
-      url,
-      options.key ?? (isLocal && existsSync(file) ? readFileSync(file, 'utf8').trim() : undefined),
-    );
+    const isDeveloperKey = options.key === undefined && isLocal && existsSync(file);
+    const key = isDeveloperKey ? readFileSync(file, 'utf8').trim() : options.key;
+    return new Connection(listener, url, key, isDeveloperKey);
   }
 
   get headers(): Record<string, string> {
@@ -61,7 +60,10 @@ export class Connection {
   }
 
   unknownCaller(refusal: string): CommandError {
-    return new CommandError(`${refusal} Give a key with --key or TERCET_KEY.`);
+    const why = this.isDeveloperKey
+      ? `The developer key works only under this project's "tercet dev".`
+      : refusal;
+    return new CommandError(`${why} Give a key with --key or TERCET_KEY.`);
   }
 
   /** A GET, or a POST if there is a body. Any answer but success is an error that says why. */

@@ -1,3 +1,4 @@
+export { AgentError } from './agent-error.js';
 export * from './anp/index.js';
 export { Breaker, type BreakerOptions } from './breaker.js';
 export { cancelWith } from './cancellation.js';

@@ -20,9 +20,9 @@ export async function mcpClient({ publicUrl, fetch }: Site): Promise<Client> {
         name,
         arguments: input,
       });
-      if (!isError) return { value: structuredContent as Json };
+      if (!isError) return structuredContent as Json;
       const message = content.flatMap((block) => (block.type === 'text' ? block.text : [])).join(' ');
-      return { error: { code: codeIn(_meta?.['tercet/error']), message } };
+      throw new AgentError(message, { data: _meta?.['tercet/error'] });
     },
   );
 }
@@ -39,9 +39,9 @@ export async function a2aClient(site: Site): Promise<Client> {
 }
 
 function standingOf({ state, taskId, note, noteData }: A2aTurn): Standing {
-  const isFailure = ['failed', 'rejected', 'canceled'].includes(state);
-  const code = codeIn(isObject(noteData) && noteData.error);
-  return { state, task_id: taskId, error: isFailure ? { code, message: note } : undefined };
+  if (['failed', 'rejected', 'canceled'].includes(state))
+    throw new AgentError(note, { data: isObject(noteData) && noteData.error });
+  return { state, task_id: taskId };
 }
 
 /** @param didPath Where the DID document should be, from the root. */
@@ -55,17 +55,6 @@ export async function anpClient(site: Site, didPath: string | undefined): Promis
   const client = new AnpClient(methods[0]?.endpoint ?? `${publicUrl}/anp/rpc`, { fetch });
   return overTaskTools(
     methods.map(({ name }) => name),
-    async (tool, input) => {
-      try {
-        return { value: await client.call(tool, input) };
-      } catch (error) {
-        if (error instanceof AgentError) return { error: { code: error.reason, message: error.message } };
-        throw error;
-      }
-    },
+    (tool, input) => client.call(tool, input),
   );
-}
-
-function codeIn(error: unknown): string | undefined {
-  return isObject(error) && typeof error.code === 'string' ? error.code : undefined;
 }

@@ -5,6 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { handleOf } from 'tercet/shell';
 import { LOCAL, ruleSettings, TercetError, type Json } from '#core';
 import { launch, readConfiguration, type Core, type Launched, type ProcessOptions } from '#host';
+import { AgentError } from '#remote';
 import type { Finding } from './report.js';
 import { overTaskTools, type Trial } from './trial.js';
 
@@ -50,20 +51,15 @@ export class Rehearsal {
       catalog.setRules([...configuration.settings.expose, ruleSettings.parse({ tools, to: ['local'] })]);
 
     const client = overTaskTools(tools, async (tool, input) => {
-      try {
-        const outcome = await engine.invoker.invoke(
-          { caller: LOCAL, shell: 'mcp', requestId: 'doctor' },
-          { tool, input },
-        );
-        if (outcome.type === 'failure') return outcome;
-        return {
-          value:
-            outcome.type === 'task' ? handleOf(outcome.task) : (JSON.parse(outcome.result.plainJson) as Json),
-        };
-      } catch (error) {
-        if (error instanceof TercetError) return { error };
-        throw error;
-      }
+      const outcome = await engine.invoker
+        .invoke({ caller: LOCAL, shell: 'mcp', requestId: 'doctor' }, { tool, input })
+        .catch((error: unknown) => {
+          throw error instanceof TercetError ? new AgentError(error.message, { data: error }) : error;
+        });
+      if (outcome.type === 'failure') throw new AgentError(outcome.error.message, { data: outcome.error });
+      return outcome.type === 'task'
+        ? handleOf(outcome.task)
+        : (JSON.parse(outcome.result.plainJson) as Json);
     });
     const found = await trial.through(client).catch((cause: unknown) => {
       throw new Error([(cause as Error).message, ...this.logged].join('\n'), { cause });

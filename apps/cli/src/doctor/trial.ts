@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { didYouMean, exampleInput, isObject, quote } from '#core';
 import type { Catalog, Json, JsonObject, ToolInfo } from '#core';
+import { AgentError } from '#remote';
 import { CommandError } from '../failure.js';
 import type { Finding } from './report.js';
 
@@ -8,10 +9,9 @@ import type { Finding } from './report.js';
 export interface Standing {
   readonly state: string;
   readonly task_id?: string;
-  readonly error?: { readonly code?: string; readonly message: string };
 }
 
-/** One way to the tools. */
+/** One way to the tools. A call or task that has failed is thrown as an `AgentError`. */
 export interface Client {
   /** Those that it offers this caller. */
   readonly tools: readonly string[];
@@ -30,16 +30,16 @@ const PATIENCE_S = 15;
 /** These show that the call got through, and that only its input was at fault. */
 const ABOUT_INPUT = ['tool_error', 'invalid_input'];
 
-/** A client for a protocol with no tasks of its own. `send` gives a call's value, or else its error. */
+/** A client for a protocol with no tasks of its own. `send` gives a call's value. */
 export function overTaskTools(
   tools: readonly string[],
-  send: (tool: string, input: JsonObject) => Promise<{ value?: Json; error?: Standing['error'] }>,
+  send: (tool: string, input: JsonObject) => Promise<Json | undefined>,
 ): Client {
   async function call(tool: string, input: JsonObject): Promise<Standing> {
-    const { value, error } = await send(tool, input);
-    if (error) return { state: 'failed', error };
-    const isTask = isObject(value) && (tool === 'task_get' || 'poll_after_ms' in value);
-    return isTask ? (value as unknown as Standing) : { state: 'completed' };
+    const value = await send(tool, input);
+    if (!isObject(value) || !(tool === 'task_get' || 'poll_after_ms' in value)) return { state: 'completed' };
+    if (isObject(value.error)) throw new AgentError(value.error.message as string, { data: value.error });
+    return value as unknown as Standing;
   }
   return {
     tools,
@@ -78,6 +78,18 @@ export class Trial {
       const warning = 'Nothing was called. That needs a read tool, exposed to this caller without approval.';
       return { text: 'It answers.', warnings: [warning] };
     }
+    try {
+      return await this.follow(client, tool);
+    } catch (error) {
+      if (!(error instanceof AgentError)) throw error;
+      if (!ABOUT_INPUT.includes(error.reason ?? ''))
+        throw new Error(`${tool.name} failed: ${error.message}`, { cause: error });
+      const fix = 'To see a result, choose the call with --tool and --input.';
+      return { text: `${tool.name} answered with an error: ${error.message}`, warnings: [fix] };
+    }
+  }
+
+  private async follow(client: Client, tool: ToolInfo): Promise<Finding> {
     const { name } = tool;
     const started = performance.now();
     let standing = await client.call(name, this.input ?? exampleInput(tool));
@@ -87,14 +99,10 @@ export class Trial {
       standing = await client.get(standing.task_id);
     }
 
-    const { state, task_id, error } = standing;
+    const { state, task_id } = standing;
     if (state === 'completed')
       return { text: `${name} answered in ${Math.round(performance.now() - started)} ms.` };
-    if (error && ABOUT_INPUT.includes(error.code ?? '')) {
-      const fix = 'To see a result, choose the call with --tool and --input.';
-      return { text: `${name} answered with an error: ${error.message}`, warnings: [fix] };
-    }
-    if (error || !task_id) throw new Error(`${name} failed: ${error?.message ?? state}`);
+    if (!task_id) throw new Error(`${name} failed: ${state}`);
 
     await client.cancel(task_id);
     if (!isUnderWay())

@@ -15,6 +15,7 @@ export class SampleTools {
     description: 'Use when you have the id of a record and need the rest of it.',
     input: FindInput,
     effect: 'read',
+    examples: [{ id: '1' }],
   })
   find({ id }: FindInput) {
     const record = this.records.get(id);

@@ -4,6 +4,7 @@ import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
 import { Ajv } from 'ajv';
 import { parse } from 'yaml';
+import { freePort } from '#store/fixtures';
 import { ROOT, useProcesses } from '../support/processes.js';
 import { until } from '../support/waiting.js';
 
@@ -34,6 +35,33 @@ test('a new project passes its test, reaches a real client, and is served throug
   const { stdout } = await run(['call', 'records_find', 'id=1', '--url', url], { cwd });
   expect(JSON.parse(stdout).title).toBe('A mended record');
   await dev.kill('SIGTERM');
+}, 120_000);
+
+test('a new project under tercet serve passes the doctor, and refuses the developer key with the reason', async () => {
+  const cwd = project();
+  await run(['init'], { cwd });
+  const auth = {
+    apiKeys: [{ id: 'bot', key: 'a-key-of-the-bot-that-is-long-enough', groups: ['developers'] }],
+  };
+  const config = join(cwd, 'tercet.yaml');
+  const listen = await freePort();
+  const settings = { ...parse(readFileSync(config, 'utf8')), auth, listen, admin: { listen: 0 } };
+  writeFileSync(config, JSON.stringify(settings));
+  const server = start(['serve'], { cwd });
+  await until(() =>
+    fetch(`http://127.0.0.1:${listen}/readyz`).then(
+      ({ ok }) => ok,
+      () => false,
+    ),
+  );
+
+  const doctor = await run(['doctor', '--key', auth.apiKeys[0].key], { cwd });
+  expect([doctor.code, doctor.stdout.match(/^ok .* records_find answered in/gm)?.length]).toEqual([0, 4]);
+
+  writeFileSync(join(cwd, '.tercet/developer.key'), 'left-by-tercet-dev');
+  const { stderr } = await run(['call', 'records_find', 'id=1'], { cwd });
+  expect(stderr).toMatch(/^The developer key works only under .* Give a key with --key/);
+  await server.kill('SIGTERM');
 }, 120_000);
 
 test('tercet dev restarts for each file that it loaded, wherever it is, and for no other', async () => {

@@ -71,6 +71,15 @@ test('a gateway that is missing is the first layer that fails, and the others ar
   expect(stdout).toContain('The first layer that fails is: a2a.');
 });
 
+test.each([false, true])("a tool's own error is a warning on every shell (slow: %s)", async (slow) => {
+  const refuse = () => Promise.reject(new ToolError('No such order.'));
+  const { cwd } = await deployment([tool({ name: 'lookup', effect: 'read', slow }, refuse)]);
+  const { code, stdout, verdicts } = await doctor(cwd, '--key', 'alice');
+
+  expect([code, verdicts]).toMatchObject([0, { mcp: 'warn', a2a: 'warn', anp: 'warn' }]);
+  expect(stdout.match(/lookup answered with an error: No such order\./g)).toHaveLength(3);
+});
+
 test('a tool that is broken fails the core with its cause, and a wrong key fails each shell', async () => {
   const { config } = await deployment([lookup()]);
   const broken = `

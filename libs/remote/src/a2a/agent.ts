@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import type { Client } from '@a2a-js/sdk/client';
 import { TercetError, ToolError, type Json, type JsonObject } from '#core';
 import { OutboundError } from '#outbound';
+import { AgentError } from '../agent-error.js';
 import { asFault, type Fetch } from '../fault.js';
 import { malformed, withPlainFailures } from './exchange.js';
 import { turnOf, type A2aTurn } from './turn.js';
@@ -17,8 +18,8 @@ export interface A2aMessage {
 }
 
 /**
- * A client of one A2A agent, 1.0 or 0.3, over JSON-RPC or HTTP+JSON. A refusal by the agent is thrown as a
- * `ToolError` in the agent's own words, and any other failure as a `RemoteFault`.
+ * A client of one A2A agent, 1.0 or 0.3, over JSON-RPC or HTTP+JSON. A refusal by the agent is thrown as an
+ * `AgentError` in the agent's own words, and any other failure as a `RemoteFault`.
  */
 export class A2aAgent {
   /** Dials nothing. Every later request, to whatever URL the card names, goes through `fetch`. */
@@ -74,7 +75,8 @@ export class A2aAgent {
       signal?.throwIfAborted();
       if (cause instanceof OutboundError || cause instanceof TercetError) throw asFault(cause);
       const { isJsonRpcError, isRestError } = await import('@a2a-js/sdk/errors');
-      if (isJsonRpcError(cause) || isRestError(cause)) throw new ToolError(cause.message, { cause });
+      if (isJsonRpcError(cause)) throw new AgentError(cause.message, { data: cause.data, cause });
+      if (isRestError(cause)) throw new AgentError(cause.message, { cause });
       throw malformed('an A2A reply', cause);
     }
   }

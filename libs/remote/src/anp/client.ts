@@ -1,5 +1,6 @@
-import { isObject, ToolError, type Json, type JsonObject } from '#core';
+import { isObject, type Json, type JsonObject } from '#core';
 import type { Caps } from '#outbound';
+import { AgentError, LONGEST_MESSAGE } from '../agent-error.js';
 import { BAD_REQUEST, faultOfStatus, RemoteFault, type Fetch } from '../fault.js';
 import { fetchJson } from '../fetch-json.js';
 
@@ -14,19 +15,6 @@ export interface AnpCallOptions extends Pick<Caps, 'timeout'> {
   readonly headers?: Readonly<Record<string, string>>;
 }
 
-/** An error that the agent answered with. */
-export class AgentError extends ToolError {
-  /** @param reason The agent's own error code, if it is a Tercet gateway. */
-  constructor(
-    message: string,
-    readonly reason?: string,
-  ) {
-    super(message.slice(0, LONGEST_MESSAGE));
-  }
-}
-
-const LONGEST_MESSAGE = 4000;
-
 /** Calls the JSON-RPC endpoint of an ANP agent. */
 export class AnpClient {
   private lastId = 0;
@@ -38,7 +26,7 @@ export class AnpClient {
 
   /**
    * Sends one request, once. From a Tercet gateway the result may be a handle: see `sendAnp`.
-   * @throws ToolError if the agent answered with an error, or else RemoteFault.
+   * @throws AgentError if the agent answered with an error, or else RemoteFault.
    */
   async call(method: string, params: JsonObject, options: AnpCallOptions = {}): Promise<Json> {
     const { fetch, maxBytes } = this.options;
@@ -54,10 +42,8 @@ export class AnpClient {
     const { result, error }: JsonObject = isObject(body) ? body : {};
     if (isObject(error)) {
       const message = typeof error.message === 'string' ? error.message : 'The agent answered with an error.';
-      const reason =
-        isObject(error.data) && typeof error.data.code === 'string' ? error.data.code : undefined;
       if (status < 300 || status === 500 || BAD_REQUEST.includes(status))
-        throw new AgentError(message, reason);
+        throw new AgentError(message, { data: error.data });
       throw faultOfStatus(status, message.slice(0, LONGEST_MESSAGE));
     }
     if (BAD_REQUEST.includes(status))

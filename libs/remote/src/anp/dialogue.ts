@@ -1,9 +1,10 @@
 import { z } from 'zod';
 import { isFinal, isObject, TASK_STATES, TercetError, ToolError } from '#core';
 import type { Json, JsonObject, JsonSchema } from '#core';
+import { AgentError } from '../agent-error.js';
 import type { Dialogue, Turn } from '../dialogue.js';
 import { RemoteFault } from '../fault.js';
-import { AgentError, type AnpClient } from './client.js';
+import type { AnpClient } from './client.js';
 
 /* ANP has no tasks. A Tercet gateway answers a long call with a handle, and has the task_* tools for it. */
 
