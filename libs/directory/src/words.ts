@@ -7,7 +7,7 @@ const WORD = /\p{Script=Han}|[^\P{L}\p{Script=Han}](?:[^\P{L}\p{Script=Han}]|\p{
 const MOST_INDEXED = 1000;
 
 /** The words of a text in lower case, in order, with `findOrders` and `find_orders` both as two. */
-export function wordsOf(text = ''): string[] {
+function wordsOf(text = ''): string[] {
   const spaced = text.normalize('NFKC').replace(/(\p{Ll})(\p{Lu})/gu, '$1 $2');
   // Both ways, so that "github" finds "GitHub".
   return [...new Set(`${spaced} ${text.normalize('NFKC')}`.toLowerCase().match(WORD))];

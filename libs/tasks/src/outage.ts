@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { TercetError, type Log } from '#core';
 
-export const RETRY_INTERVAL = 500;
+const RETRY_INTERVAL = 500;
 
 export function isOutage(error: unknown): boolean {
   return error instanceof TercetError && error.code === 'unavailable';
