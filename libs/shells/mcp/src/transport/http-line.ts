@@ -73,15 +73,18 @@ export class HttpLine implements Line {
   carry(serve: () => Promise<Answer>): Promise<Reply> {
     return new Promise((resolve, reject) => {
       this.reply = resolve;
-      serve().then(
-        (answer) => this.answer(answer),
-        (error: Error) => {
-          this.ended = true;
-          this.events?.end();
-          reject(error);
-        },
-      );
+      this.answerWith(serve).catch(reject);
     });
+  }
+
+  private async answerWith(serve: () => Promise<Answer>): Promise<void> {
+    try {
+      this.answer(await serve());
+    } catch (error) {
+      this.ended = true;
+      this.events?.end();
+      throw error;
+    }
   }
 
   private answer(answer: Answer): void {
