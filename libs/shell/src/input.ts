@@ -25,8 +25,10 @@ export function boundedRecord<Item extends z.ZodType>(item: Item, most = 1000) {
   return atMost(most).pipe(z.record(z.string(), item));
 }
 
+/** A parameter that is left empty, as a form or a URL template leaves it, counts as not given. */
 export function queryOf<T>(request: ShellRequest, schema: z.ZodType<T>): T {
-  return checked(schema, Object.fromEntries(request.query), 'query');
+  const given = [...request.query].filter(([, text]) => text !== '');
+  return checked(schema, Object.fromEntries(given), 'query');
 }
 
 export function bodyOf<T>(request: ShellRequest, schema: z.ZodType<T>): T {

@@ -115,6 +115,7 @@ test('tasks are listed by page and state, declined and canceled', async () => {
   expect((await api(`/tasks/${first}`, { method: 'DELETE' })).status).toBe(409);
   expect((await api(`/tasks/${second}`, { method: 'DELETE' })).body.state).toBe('canceled');
   expect((await api('/tasks?state=canceled')).body.tasks).toMatchObject([{ task_id: second }]);
+  expect((await api('/tasks?state=&tool=&limit=&cursor=')).body.tasks).toHaveLength(2);
   expect((await api('/tasks', { key: 'bob' })).body.tasks).toEqual([]);
 });
 

@@ -1,15 +1,18 @@
-import { isObject, plainAnswer, TercetError } from 'tercet/shell';
+import { isObject, plainAnswer, queryOf, TercetError } from 'tercet/shell';
 import type { JsonObject, Method, Reply, Route, ShellRequest } from 'tercet/shell';
+import { z } from 'zod';
 
 /** Only `invoke` is worth a handle. The others answer on the connection that asked. */
 const PATIENT_MS = 60_000;
+
+const parameters = z.record(z.string(), z.string());
 
 /** Each route is one of the directory's tools, with its input taken from the path, the query or the body. */
 export const DIRECTORY_ROUTES: readonly Route[] = [
   route('POST', '/anp/register', 'register', bodyOf),
   route('POST', '/anp/heartbeat/:agentId', 'heartbeat', ({ params }) => ({ ...params })),
   route('DELETE', '/anp/agents/:agentId', 'deregister', ({ params }) => ({ ...params })),
-  route('GET', '/anp/discover', 'discover', queryOf),
+  route('GET', '/anp/discover', 'discover', searchOf),
   route('POST', '/anp/invoke', 'invoke', bodyOf),
   route('POST', '/anp/invoke/:agentId', 'invoke', (request) => ({ ...bodyOf(request), ...request.params })),
 ];
@@ -40,9 +43,9 @@ function bodyOf(request: ShellRequest): JsonObject {
   throw new TercetError('invalid_input', 'The body must be a JSON object.');
 }
 
-function queryOf({ query }: ShellRequest): JsonObject {
+function searchOf(request: ShellRequest): JsonObject {
   const isNumber = (name: string, text: string) =>
     (name === 'limit' || name === 'hops') && /^\d+$/.test(text);
-  const given = [...query].filter(([, text]) => text !== '');
+  const given = Object.entries(queryOf(request, parameters));
   return Object.fromEntries(given.map(([name, text]) => [name, isNumber(name, text) ? Number(text) : text]));
 }

@@ -15,7 +15,7 @@ const declarations = new Map(
 );
 
 export function listTools(request: ShellRequest): Reply {
-  const declared = request.query.has('format') ? declarations.get(formatOf(request)) : undefined;
+  const declared = request.query.get('format') ? declarations.get(formatOf(request)) : undefined;
   return (declared ?? listing)(request.gateway.view).reply(request);
 }
 
