@@ -22,7 +22,11 @@ program
   .name('npm run bench --')
   .description('Runs Tercet and its peers side by side. Prints Markdown tables, with progress on stderr.')
   .addArgument(new Argument('[scenario...]').choices(Object.keys(scenarios)))
-  .option('--duration <seconds>', 'how long each sample is measured (calls: 0.25; soak: 600)', positive)
+  .option(
+    '--duration <seconds>',
+    'how long each sample is measured (calls: 0.25; start: 2; soak: 600)',
+    positive,
+  )
   .option('--warmup <seconds>', 'the longest warm-up, which 20,000 requests end (calls: 8)', positive)
   .option('--rounds <count>', 'samples of each row (calls: 15)', count)
   .option('--only <pattern>', 'only the rows whose name matches', (text) => new RegExp(text, 'i'))

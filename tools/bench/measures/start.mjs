@@ -1,21 +1,19 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afresh } from '../servers/stage.mjs';
 
-const REST_MS = 2000;
-
-/** Times run from the start of a new process, which is not pinned. Memory is read after one call and a pause. */
+/** Times run from the start of a new process, which is not pinned. Memory is read `duration` seconds after one call. */
 export const start = {
   columns: { opened: 'Initialized ms', called: 'First call ms', memory: 'Memory at rest MB' },
   ratios: { opened: 'Time ratio' },
-  defaults: { rounds: 3 },
+  defaults: { duration: 2, rounds: 3 },
 
-  open: afresh(async (stage, { server, traffic, setup }) => {
+  open: afresh(async (stage, { server, traffic, setup }, { duration }) => {
     const { client, running } = await server.start(stage, setup);
     const exchanges = await traffic(client, setup);
     const opened = performance.now() - running.startedAt;
     for (const exchange of exchanges) await client.send(exchange);
     const called = performance.now() - running.startedAt;
-    await sleep(REST_MS);
+    await sleep(duration * 1000);
     return { opened, called, memory: stage.residentMegabytes() };
   }),
 };

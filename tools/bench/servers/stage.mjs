@@ -7,10 +7,10 @@ const open = new Set();
 process.on('exit', () => open.forEach((stage) => stage.clear()));
 
 /** For a measure whose every sample needs new processes. Gives an `open` that runs `sample` on a stage of its own. */
-export const afresh = (sample) => (_stage, row) => async () => {
+export const afresh = (sample) => (_stage, row, options) => async () => {
   const stage = new Stage();
   try {
-    return await sample(stage, row);
+    return await sample(stage, row, options);
   } finally {
     await stage.clear();
   }
