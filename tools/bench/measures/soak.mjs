@@ -5,6 +5,9 @@ import { CONNECTIONS } from './load.mjs';
 
 const TENTHS = Array.from({ length: 10 }, (_, index) => `${index + 1}0%`);
 
+/** A short one would be slowed down as a guess, and set the pace of the whole mix. */
+const WRONG_KEY = 'wrong'.repeat(8);
+
 async function calls(client, setup) {
   const { a2aMessage, a2aTask, anpCall, mcpCall, mcpList, restCall } = traffic;
   const kinds = [mcpCall(2025), mcpCall(2026), mcpList(2025), mcpList(2026), a2aMessage, anpCall, restCall];
@@ -20,7 +23,7 @@ async function errors(client, setup) {
     traffic.anp('crash', {}, '"internal"'),
     traffic.anp('absent', {}, '"unknown_tool"'),
     { ...rest, body: '{"query":7}', status: 400, expect: ['"invalid_input"'] },
-    { ...rest, headers: { authorization: 'Bearer wrong' }, status: [401, 429], expect: [] },
+    { ...rest, headers: { authorization: `Bearer ${WRONG_KEY}` }, status: [401, 429], expect: [] },
     { path: '/a2a', body: '{', status: [200, 400], expect: ['-32700'] },
   ];
 }
