@@ -57,7 +57,7 @@ async function survive(label, store, redis) {
     'worker 1': part('worker'),
     'worker 2': part('worker'),
   };
-  const havoc = new Havoc(parts, redis, shuffle);
+  const havoc = new Havoc(folder, parts, redis, shuffle);
   await havoc.start();
 
   /** As a careful client calls: again, with the same key and on either gateway, until it gets an answer. */
@@ -69,24 +69,31 @@ async function survive(label, store, redis) {
       return answer.error?.code !== 'unavailable' && { answer };
     }, PATIENCE).then(({ answer }) => answer);
 
-  const calls = fc
-    .sample(fc.noBias(fc.constantFrom(...TOOLS)), { seed: SEED, numRuns: TASKS })
-    .map((tool, n) => ({ tool, n }));
+  const mix = fc.sample(fc.noBias(fc.constantFrom(...TOOLS)), { seed: SEED, numRuns: TASKS });
+  const calls = [];
   const send = async (call) => {
     call.answer = await insist(call.tool, { n: call.n }, { 'idempotency-key': `call ${call.n}` });
   };
   const effectLines = () => readFileSync(join(folder, 'effects'), 'utf8').split('\n');
 
-  // Each strike waits until a new batch of calls is well under way, so that it lands on work on any machine.
-  const batchSize = Math.ceil(TASKS / ROUNDS / havoc.victims.length);
   const sending = [];
-  const nextBatch = () => {
-    const batch = calls.slice(sending.length * batchSize, (sending.length + 1) * batchSize);
-    sending.push(inParallel(batch, 64, send));
-    const isOfBatch = (line) => parseInt(line) >= batch[0].n;
-    return until(() => effectLines().filter(isOfBatch).length > batch.length / 4, PATIENCE);
+  const sendMore = (count) => {
+    const first = calls.length;
+    for (let n = first; n < first + count; n++) calls.push({ tool: mix[n % TASKS], n });
+    sending.push(inParallel(calls.slice(first), 64, send));
   };
-  for (let round = 0; round < ROUNDS; round++) await havoc.round(nextBatch);
+  const batchSize = Math.ceil(TASKS / ROUNDS / havoc.victims.length);
+  const sendUntil = async (caught) => {
+    const first = calls.length;
+    sendMore(batchSize);
+    await until(
+      () => effectLines().filter((line) => parseInt(line) >= first).length > batchSize / 4,
+      PATIENCE,
+    );
+    // One worker can take a whole batch and leave the other idle.
+    return until(() => caught() || sendMore(1), PATIENCE);
+  };
+  for (let round = 0; round < ROUNDS; round++) await havoc.round(sendUntil);
   await Promise.all(sending);
 
   const handed = calls.filter(({ answer }) => answer.task_id);
@@ -124,12 +131,15 @@ async function survive(label, store, redis) {
     repeated: calls.filter((call) => times(call).some((count) => count > 1)),
     completedWithoutEffect: completed.filter((call) => times(call).includes(0)),
     endedTwice,
+    cutOffUnnoticed: havoc.cutOff.filter(
+      (line) => effects.get(line) === 1 && !unknown.includes(calls[parseInt(line)]),
+    ),
     endedOtherwise: calls.filter((call) => !completed.includes(call) && !unknown.includes(call)),
   };
   const counts = Object.entries(faults).map(([name, found]) => `${found.length} ${name}`);
   const replays = [...effects].filter(([line, count]) => count > 1 && /read|upsert/.test(line)).length;
   process.stdout.write(
-    `${label}, seed ${SEED}: ${TASKS} calls, ${havoc.strikes.length} strikes; ${completed.length} completed, ` +
+    `${label}, seed ${SEED}: ${calls.length} calls, ${havoc.strikes.length} strikes; ${completed.length} completed, ` +
       `${unknown.length} outcome_unknown, ${replays} safe replays; ${counts.join(', ')}\n`,
   );
   expect(faults).toEqual(Object.fromEntries(Object.keys(faults).map((name) => [name, []])));

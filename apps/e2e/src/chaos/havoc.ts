@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { setTrap } from './trap.js';
 
 /** Longer than it takes to be found dead, so that a frozen worker wakes to find its tasks gone. */
 const FREEZE = 9000;
@@ -6,11 +7,13 @@ const FREEZE = 9000;
 /** Keeps parts running, and strikes them in a seeded order in which each gets its turn. */
 export class Havoc {
   strikes = [];
+  /** For each kill of a part, an effect whose handler never returned. */
+  cutOff = [];
   #servers = new Map();
 
   /** @param parts A name for each process, and the way to start it. */
-  constructor(parts, redis, shuffle) {
-    Object.assign(this, { parts, redis, shuffle });
+  constructor(folder, parts, redis, shuffle) {
+    Object.assign(this, { folder, parts, redis, shuffle });
   }
 
   get gateways() {
@@ -25,27 +28,33 @@ export class Havoc {
     return Promise.all(Object.keys(this.parts).map((name) => this.#start(name)));
   }
 
-  /** Strikes everything once, each time `ready` resolves. The freeze lasts through the strikes that follow it. */
-  async round(ready) {
+  /**
+   * Strikes everything once, each time with a call in hand. The freeze lasts through the strikes that follow it.
+   * @param sendUntil Sends calls until the function that it is given returns an effect, and returns that.
+   */
+  async round(sendUntil) {
     const victims = this.shuffle(this.victims);
+    const [frozen, awake] = victims.filter((name) => name.startsWith('worker'));
     let thawed;
     for (const victim of victims) {
-      await ready();
+      if (victim === frozen) await thawed;
+      const server = this.#servers.get({ freeze: frozen, redis: awake }[victim] ?? victim);
+      const trap = setTrap(this.folder, server.child.pid);
+      const effect = await sendUntil(trap.caught);
       this.strikes.push(victim);
-      if (victim === 'freeze') thawed = this.#freeze(victims);
+      if (victim === 'freeze') thawed = this.#freeze(server);
       else if (victim === 'redis') await this.redis.restart();
-      else
-        await this.#servers
-          .get(victim)
-          .kill()
-          .then(() => this.#start(victim));
+      else {
+        await server.kill();
+        this.cutOff.push(effect);
+        await this.#start(victim);
+      }
+      trap.release();
     }
     await thawed;
   }
 
-  async #freeze(victims) {
-    // The worker that was struck first is the likelier to be left alone until it thaws.
-    const { child } = this.#servers.get(victims.find((name) => name.startsWith('worker')));
+  async #freeze({ child }) {
     child.kill('SIGSTOP');
     await sleep(FREEZE);
     child.kill('SIGCONT');

@@ -1,11 +1,13 @@
 import { appendFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { defineTool } from 'tercet';
+import { springTrap } from './trap.js';
 
 /** A side effect, with time on either side of it in which to be killed. The file is the only witness. */
 async function effect(name, { n }) {
   await sleep(n % 40);
   appendFileSync('effects', `${n} ${name}\n`);
+  await springTrap(`${n} ${name}`);
   await sleep(n % 70);
   return n;
 }
