@@ -5,9 +5,10 @@ import { springTrap } from './trap.js';
 
 /** A side effect, with time on either side of it in which to be killed. The file is the only witness. */
 async function effect(name, { n }) {
+  const line = `${n} ${name}`;
   await sleep(n % 40);
-  appendFileSync('effects', `${n} ${name}\n`);
-  await springTrap(`${n} ${name}`);
+  appendFileSync('effects', `${line}\n`);
+  await springTrap(line);
   await sleep(n % 70);
   return n;
 }
