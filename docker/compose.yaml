@@ -1,4 +1,4 @@
-# docs/deployment.md says how to start it, and what to change for production.
+# docs/reference/deployment.md says how to start it, and what to change for production.
 # compose.postgres.yaml puts it on PostgreSQL in place of Redis.
 name: tercet
 

@@ -36,7 +36,7 @@ const names = program.args.length > 0 ? program.args : ['rules', 'chart', 'stack
 const needed = new Set(names.flatMap((name) => CHECKS[name].needs));
 const missing = [...needed].filter((tool) => !onPath(tool));
 if (missing.length > 0)
-  program.error(`Not on PATH: ${missing.join(', ')}. docs/deployment.md says where to get them.`);
+  program.error(`Not on PATH: ${missing.join(', ')}. docs/reference/deployment.md says where to get them.`);
 
 for (const name of names) {
   const bench = new Workbench();

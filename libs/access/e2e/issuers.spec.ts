@@ -1,4 +1,4 @@
-// Each recipe is read from docs/issuers.md, and gets tokens with the claims that its issuer's maker documents.
+// Each recipe is read from docs/reference/issuers.md, and gets tokens with the claims that its issuer's maker documents.
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { callerOf } from '../../../apps/e2e/src/support/caller.js';

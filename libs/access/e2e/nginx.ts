@@ -10,14 +10,16 @@ import { until } from '../../../apps/e2e/src/support/waiting.js';
 
 export const describeNginx = describeWith('nginx');
 
-const [, DOCUMENTED] = /```nginx\n(.*?)```/s.exec(readFileSync(join(ROOT, 'docs/proxy.md'), 'utf8'));
+const [, DOCUMENTED] = /```nginx\n(.*?)```/s.exec(
+  readFileSync(join(ROOT, 'docs/reference/proxy.md'), 'utf8'),
+);
 
 const SELF_SIGNED =
   'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=localhost ' +
   '-addext subjectAltName=DNS:localhost -out cert.pem -keyout key.pem';
 
 /**
- * Runs nginx from PATH with the configuration in docs/proxy.md, in front of some gateways.
+ * Runs nginx from PATH with the configuration in docs/reference/proxy.md, in front of some gateways.
  * @param amend Changes that configuration.
  */
 export async function startNginx(port, gateways, amend = (text) => text) {

@@ -40,7 +40,7 @@ const httpSettings = z
   })
   .prefault({});
 
-/** `tercet.yaml`, apart from the sections that shells check for themselves. docs/configuration.md describes it. */
+/** `tercet.yaml`, apart from the sections that shells check for themselves. docs/reference/configuration.md describes it. */
 export const settingsSchema = z.strictObject({
   name: z.string().min(1).default('tercet').describe('What cards and descriptions call this agent.'),
   description: z.string().min(1).optional().describe('What it is for, in a sentence or two.'),

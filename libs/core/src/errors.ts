@@ -1,6 +1,6 @@
 import { z } from 'zod';
 
-/** Every way in which a request or a task can fail. docs/errors.md explains each, and shells map them all. */
+/** Every way in which a request or a task can fail. docs/reference/errors.md explains each, and shells map them all. */
 export const ERROR_CODES = [
   'malformed_json',
   'invalid_request',
@@ -29,7 +29,7 @@ export const ERROR_CODES = [
   'internal',
 ] as const;
 
-/** Why a request or a task failed. docs/errors.md explains each code. */
+/** Why a request or a task failed. docs/reference/errors.md explains each code. */
 export type ErrorCode = (typeof ERROR_CODES)[number];
 
 /** One bad field: its path (`items[0].sku`, or empty for the value itself) and what was expected there. */

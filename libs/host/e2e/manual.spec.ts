@@ -4,7 +4,10 @@ import { dirname, join } from 'node:path';
 import { ROOT, useProcesses } from '../../../apps/e2e/src/support/processes.js';
 
 const { project } = useProcesses();
-const pages = ['README.md', ...readdirSync(join(ROOT, 'docs')).map((file) => `docs/${file}`)]
+const pages = [
+  'README.md',
+  ...readdirSync(join(ROOT, 'docs'), { recursive: true }).map((file) => `docs/${file}`),
+]
   .filter((page) => page.endsWith('.md'))
   .map((page) => ({ page, text: readFileSync(join(ROOT, page), 'utf8') }));
 
@@ -43,7 +46,9 @@ test('every example in the manual that stands on its own compiles against the bu
 
 test("the stack's nginx treats requests as the manual's does", () => {
   const directives = (text) => text.match(/^ {2}(?:proxy_|client_|keepalive).*?;/gm);
-  const [documented] = /```nginx[^]*?```/.exec(pages.find(({ page }) => page === 'docs/proxy.md').text);
+  const [documented] = /```nginx[^]*?```/.exec(
+    pages.find(({ page }) => page === 'docs/reference/proxy.md').text,
+  );
   const shipped = readFileSync(join(ROOT, 'docker/nginx.conf'), 'utf8');
   expect(new Set(directives(shipped))).toEqual(new Set(directives(documented)));
   expect(directives(shipped)).toContain('  proxy_set_header Host $host;');

@@ -19,7 +19,7 @@ const shell = (name, path = `/${name}`) =>
   });
 
 test("the guide's shell is the example's, in under 100 lines", () => {
-  const guide = readFileSync(join(ROOT, 'docs/shells.md'), 'utf8');
+  const guide = readFileSync(join(ROOT, 'docs/reference/shells.md'), 'utf8');
   const [source, itsTest] = ['shell', 'shell.test'].map((file) =>
     readFileSync(join(EXAMPLE, `src/slash.${file}.ts`), 'utf8'),
   );

@@ -12,7 +12,7 @@ export interface StoreOptions {
 }
 
 /**
- * The newest version of the stored format, which docs/stores.md describes. A store starts at 1, and is raised only
+ * The newest version of the stored format, which docs/reference/stores.md describes. A store starts at 1, and is raised only
  * when a setting needs it, so that a deployment that uses none can go back to an older release.
  */
 export const FORMAT_VERSION = 2;

@@ -6,7 +6,7 @@ import { DriverBackedStore } from './store.js';
 export type { StoreOptions };
 
 /**
- * Picks the driver for a location. docs/stores.md lists the forms of a location.
+ * Picks the driver for a location. docs/reference/stores.md lists the forms of a location.
  * To add a store, implement `Driver` in a folder beside `sqlite`, and add a line here.
  */
 function driverFor(location: string) {

@@ -117,7 +117,9 @@ test('the manual lists exactly the metrics that there are', async () => {
   const served = (await scrape(await start([], { expose: [] }, ['worker']))).match(
     /(?<=^# TYPE )tercet_\w+/gm,
   );
-  const listed = readFileSync(join(ROOT, 'docs/monitoring.md'), 'utf8').match(/(?<=^\| `)tercet_\w+/gm);
+  const listed = readFileSync(join(ROOT, 'docs/reference/monitoring.md'), 'utf8').match(
+    /(?<=^\| `)tercet_\w+/gm,
+  );
   expect(listed.sort()).toEqual(served.sort());
 });
 

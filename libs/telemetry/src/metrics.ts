@@ -42,7 +42,7 @@ function processRegistry(): Registry {
   return processMetrics;
 }
 
-/** Prometheus metrics. This is the only module that knows the client library. docs/monitoring.md lists them. */
+/** Prometheus metrics. This is the only module that knows the client library. docs/reference/monitoring.md lists them. */
 export class Metrics implements Observer {
   private readonly registry = Registry.merge([processRegistry()]);
   readonly contentType = this.registry.contentType;

@@ -182,7 +182,7 @@ export function urlOf({ baseUrl, mcp, a2a, anp }: UpstreamSettings): string | un
   return baseUrl ?? mcp ?? a2a ?? anp;
 }
 
-/** The `upstreams` section. docs/upstreams.md describes it. */
+/** The `upstreams` section. docs/reference/upstreams.md describes it. */
 export const upstreamSettings = z
   .record(z.string(), upstream)
   .superRefine((all, context) => {

@@ -1,7 +1,7 @@
 import { printLines, printTable } from '../terminal.js';
 import { OAUTH_METADATA_PATH } from './deployment.js';
 
-/** The paths under `publicUrl` that a proxy must send to each gateway. docs/proxy.md has the reasons. */
+/** The paths under `publicUrl` that a proxy must send to each gateway. docs/reference/proxy.md has the reasons. */
 const ROUTES: Readonly<Record<string, readonly string[]>> = {
   mcp: ['/mcp', '/mcp/*'],
   a2a: ['/a2a', '/a2a/*', '/.well-known/agent-card.json', '/.well-known/agent.json'],

@@ -33,7 +33,7 @@ export interface StepOptions<T> {
   readonly undo?: (result: AsJson<T>, step: StepInfo) => unknown;
 }
 
-/** The second argument of every handler. docs/tasks.md has the rules for replay. */
+/** The second argument of every handler. docs/reference/tasks.md has the rules for replay. */
 export interface ToolContext {
   /** Who made the call. It never holds their credential. */
   readonly caller: Caller;

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { matches, View } from './whitelist.js';
 
-/** The `endpoints` section. docs/mcp.md describes it. */
+/** The `endpoints` section. docs/reference/mcp.md describes it. */
 export const endpointSettings = z
   .record(
     z.string(),

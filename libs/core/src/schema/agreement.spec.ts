@@ -93,7 +93,7 @@ function valuesOf(shape) {
   return fc.record({ ...Object.fromEntries(fields), stray: mostly(fc.constant(undefined), strays) });
 }
 
-/** Where docs/schemas.md says that Tercet is stricter than class-validator. */
+/** Where docs/reference/schemas.md says that Tercet is stricter than class-validator. */
 function isDocumentedDifference(shape, value) {
   return Object.entries(shape).some(([name, field]) => {
     const given = value[name];

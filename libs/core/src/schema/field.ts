@@ -7,7 +7,7 @@ export interface FieldOptions extends Readonly<Record<string, unknown>> {
   readonly title?: string;
   readonly examples?: readonly unknown[];
   readonly default?: unknown;
-  /** Masks it in logs and for operators. docs/personal-data.md has the rules. */
+  /** Masks it in logs and for operators. docs/reference/personal-data.md has the rules. */
   readonly sensitive?: boolean;
 }
 

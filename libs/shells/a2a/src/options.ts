@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { singleStringField } from './parse/message-content.js';
 import { findSkill, skillsOf } from './skills.js';
 
-/** The `a2a` section of the configuration. docs/a2a.md describes it. */
+/** The `a2a` section of the configuration. docs/reference/a2a.md describes it. */
 export const options = z
   .strictObject({
     blockingWait: duration

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { duration } from 'tercet/shell';
 
-/** The `mcp` section of the configuration. docs/mcp.md describes it. */
+/** The `mcp` section of the configuration. docs/reference/mcp.md describes it. */
 export const mcpSettings = z
   .strictObject({
     instructions: z.string().min(1).optional().describe('What a client tells its model about this server.'),

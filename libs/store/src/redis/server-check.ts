@@ -74,7 +74,8 @@ export function explainFailure(error: Error, { topology }: Target): string {
     return `${reason}. Check the Sentinels' addresses and credentials, and the primary's name`;
   }
   if (/NOAUTH|WRONGPASS/.test(reason)) return `${reason}. Check the user name and password in the URL`;
-  if (reason.includes('NOPERM')) return `${reason}. Give this user the permissions that docs/stores.md lists`;
+  if (reason.includes('NOPERM'))
+    return `${reason}. Give this user the permissions that docs/reference/stores.md lists`;
   if (/certificate/i.test(reason)) {
     return `${reason}. Name the server's CA with ?ca=<file>, or the name on its certificate with ?servername=`;
   }

@@ -46,7 +46,7 @@ const anyWalk = anyTerms.chain((terms) =>
   fc.tuple(fc.constant(terms), fc.array(anyAction(terms), { minLength: 20, maxLength: 60 })),
 );
 
-/** The promises of docs/tasks.md, as a table of its own: the model's next state, or nothing if it refuses. */
+/** The promises of docs/reference/tasks.md, as a table of its own: the model's next state, or nothing if it refuses. */
 function modelStep(model, action, terms) {
   const from = (states, changes) => (states.includes(model.state) ? { ...model, ...changes } : undefined);
   const open = ['awaiting_approval', 'queued', 'running', 'input_required'];

@@ -7,7 +7,7 @@ import { filterOf, hashOf } from './bloom-filter.js';
  * This file is the stored format.
  */
 
-/** A record of the stored trail. docs/audit.md explains the fields. */
+/** A record of the stored trail. docs/reference/audit.md explains the fields. */
 export interface AuditRecord {
   readonly time: number;
   readonly event: Observation['event'] | 'gap';

@@ -7,7 +7,7 @@ import { KIND_KEYS, type KindKey, type UpstreamSettings } from '../settings.js';
  * To add a kind of upstream:
  * 1. Write a file here that exports `open`, which returns an `Adapter`. anp.ts is a short example.
  * 2. In ../settings.ts, add its key to `KINDS` and to `fields`.
- * 3. Add it to `RESOLVERS` below, and describe it in docs/upstreams.md.
+ * 3. Add it to `RESOLVERS` below, and describe it in docs/reference/upstreams.md.
  */
 
 /** One entry under `upstreams` in the configuration. */

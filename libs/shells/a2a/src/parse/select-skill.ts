@@ -14,7 +14,7 @@ export interface Hints {
   readonly defaultSkill?: string;
 }
 
-/** Picks the tool and its input, in the order that docs/a2a.md gives. It never guesses. */
+/** Picks the tool and its input, in the order that docs/reference/a2a.md gives. It never guesses. */
 export function selectSkill(
   content: MessageContent,
   view: View,
