@@ -44,6 +44,7 @@ export { orNull, withType } from './schema/json/publish.js';
 export { dereference, formsOf, hasReferences } from './schema/json/references.js';
 export { admitsType, childSchema, mapChildren, propertiesOf, valueAt } from './schema/json/walk.js';
 export * from './schema/schema.js';
+export * from './search/tools.js';
 export * from './secrets.js';
 export * from './sensitive.js';
 export * from './units.js';

@@ -45,6 +45,7 @@ export {
   mapChildren,
   nestSchema,
   propertiesOf,
+  searchTools,
 } from '#core';
 export type {
   Announcement,

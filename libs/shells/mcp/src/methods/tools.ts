@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { handleOf, hasCode, jsonObject, type ToolInfo, type View } from 'tercet/shell';
 import { PendingCall, retryParams, type McpOutcome } from '../calls/pending-call.js';
 import { findByAppName } from '../catalog/apps.js';
-import { parseToolCallInput, SEARCH_TOOLS, ToolSearch } from '../catalog/search.js';
+import { parseToolCallInput, runToolSearch, SEARCH_TOOLS } from '../catalog/search.js';
 import { defineMethod, type Methods, type Result } from '../method.js';
 import { missingTasksExtension } from '../protocol.js';
 import type { RequestContext } from '../request-context.js';
@@ -18,7 +18,6 @@ type CallParams = z.output<typeof callParams>;
 
 export function toolMethods(settings: McpSettings): Methods {
   const { search } = settings;
-  const toolSearch = new ToolSearch();
   /** Whether the caller is shown `tool_search` and `tool_call` in place of their tools. */
   const usesSearch = (view: View) =>
     search !== false && view.tools.length > (search === true ? 0 : search.above);
@@ -35,7 +34,7 @@ export function toolMethods(settings: McpSettings): Methods {
       handle(params, context) {
         const { view } = context.gateway;
         const isSearchTool = usesSearch(view) && SEARCH_TOOLS.some(({ name }) => name === params.name);
-        if (isSearchTool) return context.cancelable(callSearchTool(params, context, toolSearch));
+        if (isSearchTool) return context.cancelable(callSearchTool(params, context));
 
         const tool = view.find(params.name) ?? findByAppName(view, params.name);
         const { headers } = context.channel;
@@ -75,14 +74,10 @@ async function callTool(
   }
 }
 
-async function callSearchTool(
-  params: CallParams,
-  context: RequestContext,
-  search: ToolSearch,
-): Promise<Result> {
+async function callSearchTool(params: CallParams, context: RequestContext): Promise<Result> {
   const { view } = context.gateway;
   try {
-    if (params.name === 'tool_search') return structuredResult(await search.run(view, params.arguments));
+    if (params.name === 'tool_search') return structuredResult(await runToolSearch(view, params.arguments));
     const { name, arguments: input } = parseToolCallInput(params.arguments);
     return await callTool({ ...params, name, arguments: input }, view.find(name), context);
   } catch (error) {
