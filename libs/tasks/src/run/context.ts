@@ -247,20 +247,36 @@ export class Context implements ToolContext {
     );
   }
 
-  /** Most steps never read their key, so it is derived on demand. */
   #withKey(name: string, work: (step: StepInfo) => unknown): () => unknown {
     const run = this.#run;
     const { factory } = this.#options;
-    return () =>
-      work({
-        get key() {
-          return factory.stepKey(run.task?.keysOf ?? run.id, name);
-        },
-      });
+    return () => work(new LazyStepInfo(() => factory.stepKey(run.task?.keysOf ?? run.id, name)));
   }
 
   #askOne<T>(key: string, source: QuestionSource): Promise<T> {
     return handled(this.#ask({ [key]: source }).then((answers) => answers[key] as T));
+  }
+}
+
+/**
+ * Most steps never read their key, so it is derived on demand. All share one getter: V8 keeps that of an object
+ * literal in its old space, from where it would hold the whole call until the next full garbage collection.
+ */
+class LazyStepInfo implements StepInfo {
+  declare readonly key: string;
+  readonly #derive: () => string;
+
+  /** An own property, so that a spread copies it. */
+  static readonly #KEY = {
+    enumerable: true,
+    get(this: LazyStepInfo) {
+      return this.#derive();
+    },
+  };
+
+  constructor(derive: () => string) {
+    this.#derive = derive;
+    Object.defineProperty(this, 'key', LazyStepInfo.#KEY);
   }
 }
 
