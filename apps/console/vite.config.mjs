@@ -9,6 +9,8 @@ export default {
     assetsInlineLimit: 0,
     modulePreload: false,
     reportCompressedSize: false,
+    // TanStack Query marks its files "use client", which means nothing without server components.
+    rolldownOptions: { checks: { moduleLevelDirective: false } },
     license: { fileName: 'licenses.md' },
   },
 };

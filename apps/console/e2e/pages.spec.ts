@@ -242,7 +242,7 @@ describeBrowser('the console', (open) => {
     const shown = await codeText(page.getByRole('dialog'), 'Input');
     expect(JSON.parse(shown)).toEqual(input);
     expect(shown).toContain(String.raw`ann\u202e\u200b`);
-    await button(page, 'Approve the call').press('Enter');
+    await page.getByRole('button', { name: 'Approve the call', disabled: false }).press('Enter');
     expect((await alice.final(first.task_id)).result).toEqual(input);
     await waitForText(page, 'Nothing waits for you');
 
@@ -253,6 +253,7 @@ describeBrowser('the console', (open) => {
     await visit(page, `approvals/${second.task_id}`);
     await button(page, 'Reject').press('Enter');
     await page.getByLabel('Reason').fill('Too much.');
+    await page.getByRole('button', { name: 'Reject the call', disabled: false }).waitFor();
     await page.keyboard.press('Enter');
     expect((await alice.final(second.task_id)).error.message).toContain('Too much.');
   });

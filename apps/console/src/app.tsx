@@ -1,5 +1,7 @@
+import { QueryClientProvider } from '@tanstack/react-query';
+import { useState } from 'react';
 import type { ConsoleSession } from './data/types.js';
-import { useResource } from './data/hooks.js';
+import { createQueryClient, useResource } from './data/hooks.js';
 import { AppLayout } from './layout/app-layout.js';
 import { AsyncContent } from './components/async-content.js';
 import { useCredential } from './auth/credential.js';
@@ -7,7 +9,16 @@ import { SignIn } from './auth/sign-in.js';
 
 /** Keyed by the credential, so that nothing loaded for one person is left for the next. */
 export function App() {
-  return <SessionGate key={useCredential()} />;
+  return <WithQueryClient key={useCredential()} />;
+}
+
+function WithQueryClient() {
+  const [client] = useState(createQueryClient);
+  return (
+    <QueryClientProvider client={client}>
+      <SessionGate />
+    </QueryClientProvider>
+  );
 }
 
 function SessionGate() {

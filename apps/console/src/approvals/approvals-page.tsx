@@ -8,10 +8,9 @@ import { Card, DescriptionList, PageHeader } from '../components/containers.js';
 import { Notice } from '../components/status.js';
 import { Pager } from '../components/table.js';
 import { Identifier, Time } from '../components/text.js';
-import { useResource } from '../data/hooks.js';
+import { usePage } from '../data/hooks.js';
 import { request } from '../data/request.js';
-import { linkTo } from '../data/route.js';
-import { withQuery, type Query } from '../data/route.js';
+import { linkTo, type Query } from '../data/route.js';
 import type { ApprovalList, ConsoleSession } from '../data/types.js';
 
 interface ApprovalsPageProps {
@@ -22,17 +21,14 @@ interface ApprovalsPageProps {
 }
 
 export function ApprovalsPage({ id, query, session }: ApprovalsPageProps) {
-  const inbox = useResource<ApprovalList>(
-    withQuery('approvals', { task: id, limit: '20', cursor: query.cursor }),
+  const inbox = usePage<ApprovalList>(
+    'approvals',
+    { task: id, limit: '20', cursor: query.cursor },
     3000,
+    ({ approvals }) => approvals,
   );
   const [deciding, setDeciding] = useState<{ call: HeldCall; decision: Decision }>();
   const [confirmation, setConfirmation] = useState<string>();
-
-  function onDecided(message: string) {
-    setConfirmation(message);
-    inbox.reload();
-  }
 
   const emptyInbox = id ? 'This call does not wait for you' : 'Nothing waits for you';
   return (
@@ -73,7 +69,7 @@ export function ApprovalsPage({ id, query, session }: ApprovalsPageProps) {
         )}
       </AsyncContent>
       {deciding && (
-        <DecisionDialog {...deciding} onDecided={onDecided} onClose={() => setDeciding(undefined)} />
+        <DecisionDialog {...deciding} onDecided={setConfirmation} onClose={() => setDeciding(undefined)} />
       )}
     </>
   );

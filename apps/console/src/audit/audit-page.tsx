@@ -6,8 +6,8 @@ import { Status } from '../components/status.js';
 import { Pager, Table, type Column } from '../components/table.js';
 import { Identifier } from '../components/text.js';
 import { duration, timeOfDay } from '../data/format.js';
-import { useResource } from '../data/hooks.js';
-import { linkTo, withQuery, type Query } from '../data/route.js';
+import { usePage } from '../data/hooks.js';
+import { linkTo, type Query } from '../data/route.js';
 import type { Tone } from '../data/types.js';
 
 function toneOf({ event, outcome }: AuditRecord): Tone {
@@ -62,9 +62,11 @@ export function AuditPage({ query, seesTenants }: { query: Query; seesTenants: b
   const columns = seesTenants ? [...COLUMNS.slice(0, 4), TENANT_COLUMN, ...COLUMNS.slice(4)] : COLUMNS;
   const { tool, outcome, tenant, caller, request, cursor } = query;
   const filters = { tool, outcome, tenant, caller, request, cursor };
-  const page = useResource<{ records: AuditRecord[]; next_cursor?: string }>(
-    withQuery('api/audit', filters),
+  const page = usePage<{ records: AuditRecord[]; next_cursor?: string }>(
+    'api/audit',
+    filters,
     3000,
+    ({ records }) => records,
   );
   const isFiltered = Object.values(filters).some(Boolean);
   return (

@@ -6,7 +6,10 @@ const STORAGE_KEY = 'tercet.sign-in';
 
 export async function startOAuthSignIn(issuer: string): Promise<void> {
   const body = { issuer, redirect_uri: location.origin + location.pathname };
-  const { url, ticket } = await request<ConsoleAnswers['signIn']>('api/console/sign-in', { body });
+  const { url, ticket } = await request<ConsoleAnswers['signIn']>('api/console/sign-in', {
+    body,
+    effect: 'read',
+  });
   sessionStorage.setItem(STORAGE_KEY, JSON.stringify({ ticket, hash: location.hash }));
   location.assign(url);
 }
@@ -24,7 +27,14 @@ export async function finishOAuthSignIn(): Promise<void> {
   history.replaceState(null, '', location.pathname + hash);
   if (!ticket) return;
   try {
-    signIn((await request<ConsoleAnswers['token']>('api/console/token', { body: { ticket, answer } })).token);
+    signIn(
+      (
+        await request<ConsoleAnswers['token']>('api/console/token', {
+          body: { ticket, answer },
+          effect: 'read',
+        })
+      ).token,
+    );
   } catch (error) {
     signOut((error as Error).message);
   }

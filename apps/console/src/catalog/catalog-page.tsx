@@ -90,7 +90,7 @@ function columnsFor({ rules, shells }: Catalog, query: Query): Column<ListedTool
       layout: 'half',
       cell: ({ name, summary }) => (
         <>
-          <a className="row-link" href={linkTo('catalog', name, viewAsQuery(query))}>
+          <a className="row-link" href={linkTo('catalog', name, query)}>
             <Identifier clip>{name}</Identifier>
           </a>
           <p className="muted clip">{summary}</p>

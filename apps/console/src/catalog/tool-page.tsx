@@ -24,7 +24,7 @@ export function ToolPage({ name, query, callerId, seesTenants }: ToolPageProps) 
   const viewAs = viewAsQuery(query);
   return (
     <>
-      <PageHeader title={name} parent={{ label: 'Catalog', page: 'catalog', query: viewAs }} />
+      <PageHeader title={name} parent={{ label: 'Catalog', page: 'catalog', query }} />
       <AsyncContent from={tool}>
         {(data) => (
           <div className="halves">

@@ -21,6 +21,9 @@ const EDITORS = [
   ['json', 'JSON'],
 ] as const;
 
+/** Longer than the server waits for the tool, so that its own explanation arrives first. */
+const TRIAL_TIMEOUT_MS = 65_000;
+
 export function TryOut({ tool, callerId }: { tool: Tool; callerId: string }) {
   const [shell, setShell] = useState(SHELLS.find(([name]) => tool.own.includes(name))?.[0] ?? 'mcp');
   const [editor, setEditor] = useState<'form' | 'json'>('form');
@@ -33,7 +36,10 @@ export function TryOut({ tool, callerId }: { tool: Tool; callerId: string }) {
     run(async () => {
       setTrial(undefined);
       setTrial(
-        await request<Trial>('api/console/try', { body: { tool: tool.name, shell, input: input ?? {} } }),
+        await request<Trial>('api/console/try', {
+          body: { tool: tool.name, shell, input: input ?? {} },
+          timeoutMs: TRIAL_TIMEOUT_MS,
+        }),
       );
     });
   }

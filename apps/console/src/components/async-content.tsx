@@ -2,14 +2,22 @@ import type { ReactNode } from 'react';
 import type { Resource } from '../data/hooks.js';
 import { Icon, type IconName } from './icon.js';
 import { Notice } from './status.js';
+import { Time } from './text.js';
 
 /** Renders a resource's data, or else its error or a loading skeleton. */
 export function AsyncContent<T>({ from, children }: { from: Resource<T>; children: (data: T) => ReactNode }) {
-  const { data, error, reload } = from;
+  const { data, error, staleSince, reload } = from;
   if (data !== undefined) {
     return (
       <>
-        {error && <Notice tone="warn">{error.message} What you see is no longer live.</Notice>}
+        {staleSince !== undefined && (
+          <div className="stale">
+            <Notice tone="warn">
+              {error?.message ?? 'The server is slow to answer.'} What you see is no longer live. It was
+              loaded <Time at={staleSince} />.
+            </Notice>
+          </div>
+        )}
         {children(data)}
       </>
     );

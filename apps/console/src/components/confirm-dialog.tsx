@@ -1,4 +1,12 @@
-import { useEffect, useId, useRef, type ReactNode, type SubmitEvent } from 'react';
+import {
+  useEffect,
+  useId,
+  useRef,
+  useState,
+  type KeyboardEvent,
+  type ReactNode,
+  type SubmitEvent,
+} from 'react';
 import { useAction } from '../data/hooks.js';
 import { Notice } from './status.js';
 
@@ -11,7 +19,13 @@ interface Props {
   children: ReactNode;
 }
 
-/** Asks before something that cannot be undone. A live list can shift under the pointer, but a dialog cannot. */
+/** Longer than the half second within which systems count two clicks as a double click. */
+const ARMING_MS = 600;
+
+/**
+ * Asks before something that cannot be undone. A live list can shift under the pointer, but a dialog cannot. It may
+ * open under a finger that is still tapping, so it accepts nothing until the taps have stopped for a moment.
+ */
 export function ConfirmDialog({ title, confirmLabel, isDestructive, onConfirm, onClose, children }: Props) {
   const dialog = useRef<HTMLDialogElement>(null);
   const id = useId();
@@ -19,14 +33,37 @@ export function ConfirmDialog({ title, confirmLabel, isDestructive, onConfirm, o
   const close = () => dialog.current?.close();
   useEffect(() => dialog.current?.showModal(), []);
 
+  const [isArmed, setArmed] = useState(false);
+  const [earlyPresses, setEarlyPresses] = useState(0);
+  useEffect(() => {
+    const timer = setTimeout(() => setArmed(true), ARMING_MS);
+    return () => clearTimeout(timer);
+  }, [earlyPresses]);
+
+  function onPress() {
+    if (!isArmed) setEarlyPresses(earlyPresses + 1);
+  }
+
+  function ignoreHeldEnter(event: KeyboardEvent) {
+    if (event.key === 'Enter' && event.repeat) event.preventDefault();
+  }
+
   function submit(event: SubmitEvent<HTMLFormElement>) {
     event.preventDefault();
+    if (!isArmed) return;
     const form = new FormData(event.currentTarget);
     run(() => onConfirm(form).then(close));
   }
 
   return (
-    <dialog ref={dialog} className="card" aria-labelledby={id} onClose={onClose}>
+    <dialog
+      ref={dialog}
+      className="card"
+      aria-labelledby={id}
+      onClose={onClose}
+      onPointerDown={onPress}
+      onKeyDown={ignoreHeldEnter}
+    >
       <form className="padded stack" onSubmit={submit}>
         <h2 id={id}>{title}</h2>
         {children}
@@ -35,7 +72,11 @@ export function ConfirmDialog({ title, confirmLabel, isDestructive, onConfirm, o
           <button type="button" onClick={close}>
             Go back
           </button>
-          <button className={isDestructive ? 'danger' : 'primary'} aria-busy={isBusy}>
+          <button
+            className={isDestructive ? 'danger' : 'primary'}
+            aria-disabled={!isArmed}
+            aria-busy={isBusy}
+          >
             {confirmLabel}
           </button>
         </div>

@@ -23,7 +23,7 @@ export function Card({ title, aside, children }: CardProps) {
 
 interface PageHeaderProps {
   title: string;
-  /** The listing that this page is an item of. */
+  /** The listing that this page is an item of. Its rows pass their filters on in the link, so `query` has them. */
   parent?: { label: string; page: string; query?: Query };
   description?: ReactNode;
   /** The page's action buttons. */

@@ -32,10 +32,15 @@ export function FilterInput({
   }, [applied]);
   useEffect(() => () => clearTimeout(timer.current), []);
 
+  function apply(value: string) {
+    clearTimeout(timer.current);
+    if (value.trim() !== applied) updateQuery({ [name]: value.trim() });
+  }
+
   function change(value: string) {
     setText(value);
     clearTimeout(timer.current);
-    timer.current = window.setTimeout(() => updateQuery({ [name]: value.trim() }), DEBOUNCE_MS);
+    timer.current = window.setTimeout(() => apply(value), DEBOUNCE_MS);
   }
 
   return (
@@ -51,6 +56,7 @@ export function FilterInput({
         spellCheck={false}
         value={text}
         onChange={({ target }) => change(target.value)}
+        onKeyDown={({ key }) => key === 'Enter' && apply(text)}
       />
       {suggestions && (
         <datalist id={`${name}-suggestions`}>

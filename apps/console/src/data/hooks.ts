@@ -1,16 +1,43 @@
-import { useEffect, useState } from 'react';
+import { QueryClient, useMutation, useQuery, useQueryClient } from '@tanstack/react-query';
+import { useEffect, useRef, useState } from 'react';
 import { request, type ApiError } from './request.js';
+import { updateQuery, withQuery, type Query } from './route.js';
+import type { Paged } from './types.js';
+
+export const createQueryClient = () =>
+  new QueryClient({
+    defaultOptions: {
+      queries: {
+        // A gateway on this machine answers even when the browser is offline.
+        networkMode: 'always',
+        // A failure is shown at once, and the next poll is the retry.
+        retry: false,
+        // A page that is opened again must not show what was true some minutes ago.
+        gcTime: 0,
+        // It would copy the exact numbers of `parseJson` into ordinary objects.
+        structuralSharing: false,
+      },
+      // A write that waited for the network would run when nobody expects it.
+      mutations: { networkMode: 'always' },
+    },
+  });
 
 export interface Resource<T> {
   /** Kept while a later request fails. */
   readonly data?: T;
   readonly error?: ApiError;
+  /** When `data` was loaded, if the request that should have renewed it has failed or is overdue. */
+  readonly staleSince?: number;
   readonly reload: () => void;
 }
 
+const OVERDUE_MS = 4000;
+
 /** A slow endpoint is polled less often, so that its requests take at most this share of the time. */
 const MAX_BUSY_SHARE = 0.1;
-const MAX_BACKOFF_MS = 30_000;
+const MAX_BACKOFF_MS = 10_000;
+
+const isLasting = (error: ApiError) => [400, 403, 404].includes(error.status);
 
 /**
  * Loads a path, and polls it while the tab is visible.
@@ -22,53 +49,95 @@ export function useResource<T>(
   intervalMs: number,
   isFinal?: (data: T) => boolean,
 ): Resource<T> {
-  const [state, setState] = useState<{ path: string; data?: T; error?: ApiError }>({ path });
-  const [reloads, setReloads] = useState(0);
-
-  useEffect(() => {
-    const controller = new AbortController();
-    const { signal } = controller;
-    let timer: number | undefined;
-
-    function loadWhenInView() {
-      if (!document.hidden) void load();
-      else document.addEventListener('visibilitychange', loadWhenInView, { once: true, signal });
-    }
-
-    async function load() {
-      const started = performance.now();
-      const outcome = await request<T>(path, { signal }).then(
-        (data) => ({ data, error: undefined }),
-        (error: unknown) => ({ error: error as ApiError }),
-      );
-      if (signal.aborted) return;
-      setState((before) => ({ ...(before.path === path && before), path, ...outcome }));
-      if ('data' in outcome ? isFinal?.(outcome.data) : [400, 403, 404].includes(outcome.error.status))
-        return;
-      const backoffMs = Math.min((performance.now() - started) / MAX_BUSY_SHARE, MAX_BACKOFF_MS);
-      timer = window.setTimeout(loadWhenInView, Math.max(intervalMs, backoffMs));
-    }
-
-    void load();
-    return () => {
-      controller.abort();
-      clearTimeout(timer);
-    };
-  }, [path, intervalMs, isFinal, reloads]);
-
-  return { ...(state.path === path && state), reload: () => setReloads((count) => count + 1) };
+  return usePolling(path, (signal) => request<T>(path, { signal }), intervalMs, isFinal);
 }
 
-/** Tracks an action that the user starts: whether it is running, and why it last failed. */
+/** Like `useResource`, for data that takes more than one GET. `load` is given the data that it returned last. */
+export function usePolling<T>(
+  key: string,
+  load: (signal: AbortSignal, previous?: T) => Promise<T>,
+  intervalMs: number,
+  isFinal?: (data: T) => boolean,
+): Resource<T> {
+  const tookMs = useRef(0);
+  const query = useQuery<T, ApiError>({
+    queryKey: [key],
+    async queryFn({ signal, client, queryKey }) {
+      const started = performance.now();
+      const data = await load(signal, client.getQueryData<T>(queryKey));
+      tookMs.current = performance.now() - started;
+      return data;
+    },
+    refetchInterval({ state: { data, error } }) {
+      if (error ? isLasting(error) : data !== undefined && isFinal?.(data)) return false;
+      return Math.max(intervalMs, Math.min(tookMs.current / MAX_BUSY_SHARE, MAX_BACKOFF_MS));
+    },
+  });
+  const { data, dataUpdatedAt, errorUpdateCount, isFetching, refetch } = query;
+  const isOverdue = useHasLasted(isFetching, OVERDUE_MS);
+
+  // The library forgets the error of a query without data at each poll, which would make the page flicker.
+  const [failure, setFailure] = useState<ApiError>();
+  const error = query.error ?? (data === undefined && errorUpdateCount > 0 ? failure : undefined);
+  if (error !== failure) setFailure(error);
+
+  return {
+    data,
+    error,
+    staleSince: data !== undefined && (error || isOverdue) ? dataUpdatedAt : undefined,
+    reload: () => void refetch(),
+  };
+}
+
+function useHasLasted(condition: boolean, ms: number): boolean {
+  const [hasLasted, setHasLasted] = useState(false);
+  useEffect(() => {
+    if (!condition) return;
+    const timer = setTimeout(() => setHasLasted(true), ms);
+    return () => {
+      clearTimeout(timer);
+      setHasLasted(false);
+    };
+  }, [condition, ms]);
+  return hasLasted;
+}
+
+/**
+ * One page of a listing, at `query.cursor`. If a later page has lost its last row, it goes back to the first, since
+ * an empty page would say that the whole listing is empty.
+ */
+export function usePage<T extends Paged>(
+  path: string,
+  query: Query,
+  intervalMs: number,
+  rowsOf: (page: T) => readonly unknown[],
+): Resource<T> {
+  const page = useResource<T>(withQuery(path, query), intervalMs);
+  const { data, error, reload } = page;
+  const isEmptied = data ? rowsOf(data).length === 0 && !data.next_cursor : error?.status === 400;
+  const isPastTheEnd = Boolean(query.cursor) && isEmptied;
+  useEffect(() => {
+    if (isPastTheEnd) updateQuery({ cursor: undefined });
+  }, [isPastTheEnd]);
+  return isPastTheEnd ? { reload } : page;
+}
+
+/**
+ * Tracks an action that the user starts: whether it is running, and why it last failed. Afterwards all that is on
+ * screen is loaded again, after a failure too, since the action may have run.
+ */
 export function useAction() {
-  const [state, setState] = useState<{ isBusy: boolean; error?: string }>({ isBusy: false });
+  const client = useQueryClient();
+  const { mutate, isPending, error } = useMutation({
+    mutationFn: (work: () => Promise<unknown>) => work(),
+    onSettled: () => void client.invalidateQueries(),
+  });
+  // `isPending` is set a moment later, and a second click can come before that.
+  const isRunning = useRef(false);
   function run(work: () => Promise<unknown>): void {
-    if (state.isBusy) return;
-    setState({ isBusy: true });
-    work().then(
-      () => setState({ isBusy: false }),
-      (error: unknown) => setState({ isBusy: false, error: (error as Error).message }),
-    );
+    if (isRunning.current) return;
+    isRunning.current = true;
+    mutate(() => work().finally(() => (isRunning.current = false)));
   }
-  return { ...state, run };
+  return { run, isBusy: isPending, error: error?.message };
 }

@@ -1,8 +1,9 @@
 import { credential, signOut } from '../auth/credential.js';
-import { parseJson } from './parse-json.js';
+import { duration } from './format.js';
+import { tryParseJson } from './parse-json.js';
 
 export class ApiError extends Error {
-  /** @param status 0 if the server was not reached. */
+  /** @param status 0 if the gateway's answer did not arrive. */
   constructor(
     readonly status: number,
     message: string,
@@ -14,15 +15,33 @@ export class ApiError extends Error {
 interface Options {
   /** Makes it a POST. */
   readonly body?: object;
+  /** What the request does, which decides what is said when its answer is lost. A POST is taken to be a `write`. */
+  readonly effect?: keyof typeof AFTER_LOST_ANSWER;
+  /** For the whole answer, body included. */
+  readonly timeoutMs?: number;
   readonly signal?: AbortSignal;
   /** A credential to check, in place of the stored one. */
   readonly as?: string;
 }
 
+const READ_TIMEOUT_MS = 10_000;
+const WRITE_TIMEOUT_MS = 30_000;
+
+const AFTER_LOST_ANSWER = {
+  read: '',
+  idempotent: ' This may have run. Sending it again is safe.',
+  write: ' This may have run, so check before you send it again.',
+};
+
 /** @param path Relative to the page. */
-export async function request<T>(path: string, { body, signal, as }: Options = {}): Promise<T> {
+export async function request<T>(path: string, options: Options = {}): Promise<T> {
+  const { body, signal, as, effect = body ? 'write' : 'read' } = options;
+  const { timeoutMs = body ? WRITE_TIMEOUT_MS : READ_TIMEOUT_MS } = options;
+  const lostAnswer = (why: string) => new ApiError(0, why + AFTER_LOST_ANSWER[effect]);
   const bearer = as ?? credential();
-  const response = await fetch(path, {
+  const deadline = AbortSignal.timeout(timeoutMs);
+
+  const { ok, status, text } = await fetch(path, {
     method: body ? 'POST' : 'GET',
     headers: {
       ...(bearer && { authorization: `Bearer ${bearer}` }),
@@ -31,14 +50,22 @@ export async function request<T>(path: string, { body, signal, as }: Options = {
     body: body && JSON.stringify(body),
     // Tasks and their inputs must not outlast the tab in a cache on disk.
     cache: 'no-store',
-    signal,
-  }).catch(() => {
-    throw new ApiError(0, 'The server cannot be reached.');
-  });
-  if (response.ok) return parseJson(await response.text()) as T;
+    signal: signal ? AbortSignal.any([signal, deadline]) : deadline,
+  })
+    .then(async (response) => ({ ok: response.ok, status: response.status, text: await response.text() }))
+    .catch(() => {
+      if (deadline.aborted) throw lostAnswer(`The server did not answer within ${duration(timeoutMs)}.`);
+      throw lostAnswer(effect === 'read' ? 'The server cannot be reached.' : 'The connection was lost.');
+    });
 
-  const problem = (await response.json().catch(() => ({}))) as { detail?: string };
-  const message = problem.detail ?? `The server answered ${response.status}.`;
-  if (response.status === 401 && bearer === credential()) signOut(message);
-  throw new ApiError(response.status, message);
+  const answer = tryParseJson(text);
+  if (ok && answer !== undefined) return answer as T;
+
+  // Without a `detail` it comes from a proxy, which may have passed the request on.
+  const detail = (answer as { detail?: string } | null | undefined)?.detail;
+  if (ok) throw lostAnswer('The answer is not JSON. A proxy may have sent a page of its own.');
+  const message = detail ?? `The server answered ${status}.`;
+  if (!detail && status >= 500) throw lostAnswer(message);
+  if (status === 401 && bearer === credential()) signOut(message);
+  throw new ApiError(status, message);
 }

@@ -6,8 +6,8 @@ import { Badge, ProgressBar } from '../components/status.js';
 import { Pager, Table, type Column } from '../components/table.js';
 import { Identifier, useNow } from '../components/text.js';
 import { duration } from '../data/format.js';
-import { useResource } from '../data/hooks.js';
-import { withQuery, type Query } from '../data/route.js';
+import { usePage } from '../data/hooks.js';
+import type { Query } from '../data/route.js';
 
 type Directory = ConsoleAnswers['directory'];
 type Agent = Directory['agents'][number];
@@ -67,9 +67,11 @@ function Lease({ expiresAt, ttl }: Agent) {
 
 export function DirectoryPage({ query, seesTenants }: { query: Query; seesTenants: boolean }) {
   const { action, tenant, cursor } = query;
-  const directory = useResource<Directory>(
-    withQuery('api/console/directory', { action, tenant, cursor }),
+  const directory = usePage<Directory>(
+    'api/console/directory',
+    { action, tenant, cursor },
     3000,
+    ({ agents }) => agents,
   );
   return (
     <>

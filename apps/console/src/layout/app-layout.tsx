@@ -25,7 +25,7 @@ const PAGES = {
       <CatalogPage {...{ query, seesTenants }} />
     ),
   tasks: ({ id, query }, { seesTenants }) =>
-    id ? <TaskPage id={id} /> : <TasksPage {...{ query, seesTenants }} />,
+    id ? <TaskPage {...{ id, query }} /> : <TasksPage {...{ query, seesTenants }} />,
   approvals: ({ id, query }, session) => <ApprovalsPage {...{ id, query, session }} />,
   directory: ({ query }, { seesTenants }) => <DirectoryPage {...{ query, seesTenants }} />,
   audit: ({ query }, { seesTenants }) => <AuditPage {...{ query, seesTenants }} />,

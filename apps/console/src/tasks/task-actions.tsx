@@ -6,21 +6,15 @@ import { request } from '../data/request.js';
 import { linkTo } from '../data/route.js';
 import { ConfirmDialog } from '../components/confirm-dialog.js';
 
-interface Props {
-  task: TaskWithLog;
-  onChange: () => void;
-}
-
-export function TaskActions({ task, onChange }: Props) {
+export function TaskActions({ task }: { task: TaskWithLog }) {
   const [dialog, setDialog] = useState<'cancel' | 'retry'>();
   const path = `api/tasks/${task.task_id}`;
   const onClose = () => setDialog(undefined);
-  const cancel = () => request(`${path}/cancel`, { body: {} }).then(onChange);
+  const cancel = () => request(`${path}/cancel`, { body: {}, effect: 'idempotent' });
 
   async function retry(form: FormData) {
     const next = await request<PresentedTask>(`${path}/retry`, { body: { force: form.has('force') } });
     location.assign(linkTo('tasks', next.task_id));
-    onChange();
   }
 
   return (

@@ -5,7 +5,7 @@ import { Notice, TaskStatus } from '../components/status.js';
 import { Identifier, Time } from '../components/text.js';
 import { duration } from '../data/format.js';
 import { useResource } from '../data/hooks.js';
-import { linkTo } from '../data/route.js';
+import { linkTo, type Query } from '../data/route.js';
 import { STATE_DISPLAY, type TaskWithLog } from '../data/types.js';
 import { TaskActions } from './task-actions.js';
 import { TaskDetail } from './task-detail.js';
@@ -14,17 +14,17 @@ import { Timeline } from './timeline.js';
 const isFinal = ({ state }: Pick<TaskWithLog, 'state'>) => STATE_DISPLAY[state].isFinal ?? false;
 const isOver = (task: TaskWithLog) => isFinal(task) && isFinal(task.undo ?? task);
 
-export function TaskPage({ id }: { id: string }) {
+export function TaskPage({ id, query }: { id: string; query: Query }) {
   const resource = useResource(`api/tasks/${id}`, 1000, isOver);
-  const { data, reload } = resource;
+  const { data } = resource;
   return (
     <>
       <PageHeader
         title={data?.tool ?? 'Task'}
-        parent={{ label: 'Tasks', page: 'tasks' }}
+        parent={{ label: 'Tasks', page: 'tasks', query }}
         description={<Identifier>{id}</Identifier>}
       >
-        {data && <TaskActions task={data} onChange={reload} />}
+        {data && <TaskActions task={data} />}
       </PageHeader>
       <AsyncContent from={resource}>
         {(task) => (

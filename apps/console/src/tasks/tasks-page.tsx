@@ -8,17 +8,17 @@ import { TaskStatus } from '../components/status.js';
 import { Pager, Table, type Column } from '../components/table.js';
 import { Identifier, Time } from '../components/text.js';
 import { compactCount } from '../data/format.js';
-import { useResource } from '../data/hooks.js';
-import { linkTo, updateQuery, withQuery, type Query } from '../data/route.js';
+import { usePage, useResource } from '../data/hooks.js';
+import { linkTo, updateQuery, type Query } from '../data/route.js';
 import { STATE_DISPLAY, type TaskList } from '../data/types.js';
 import { TaskDetail } from './task-detail.js';
 
-const COLUMNS: Column<PresentedTask>[] = [
+const columnsFor = (query: Query): Column<PresentedTask>[] => [
   {
     title: 'Task',
     layout: 'third',
     cell: ({ task_id, tool }) => (
-      <a className="row-link clip" href={linkTo('tasks', task_id)}>
+      <a className="row-link clip" href={linkTo('tasks', task_id, query)}>
         <Identifier>{tool}</Identifier> <span className="name muted wide-only">{task_id.slice(0, 8)}</span>
       </a>
     ),
@@ -41,9 +41,15 @@ const TENANT_COLUMN: Column<PresentedTask> = {
 };
 
 export function TasksPage({ query, seesTenants }: { query: Query; seesTenants: boolean }) {
-  const columns = seesTenants ? [...COLUMNS.slice(0, 3), TENANT_COLUMN, ...COLUMNS.slice(3)] : COLUMNS;
+  const columns = columnsFor(query);
+  if (seesTenants) columns.splice(3, 0, TENANT_COLUMN);
   const { state, tool, tenant, caller, cursor } = query;
-  const page = useResource<TaskList>(withQuery('api/tasks', { state, tool, tenant, caller, cursor }), 2000);
+  const page = usePage<TaskList>(
+    'api/tasks',
+    { state, tool, tenant, caller, cursor },
+    2000,
+    ({ tasks }) => tasks,
+  );
   return (
     <>
       <PageHeader title="Tasks" description="Tasks on every process, the last to change first." />
