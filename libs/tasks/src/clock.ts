@@ -42,18 +42,18 @@ export function withTimeout(clock: Clock, work: Promise<unknown>, ms: number): P
   });
 }
 
-/** Runs `work` now, and again `intervalMs` after each time it ends. Returns the way to stop. */
+/** Runs `work` now, and again `intervalMs` after each time it ends, or at once if it gives `true`. Returns the way to stop. */
 export function repeat(
   intervalMs: number,
-  work: () => Promise<void>,
+  work: () => Promise<boolean | void>,
   clock = systemClock,
 ): () => Promise<void> {
   let timer: Timer | undefined;
   let current: Promise<void>;
   let stopped = false;
   const next = () => {
-    current = work().finally(() => {
-      if (!stopped) timer = clock.setTimeout(next, intervalMs);
+    current = work().then((hasMore) => {
+      if (!stopped) timer = clock.setTimeout(next, hasMore === true ? 0 : intervalMs);
     });
   };
   next();

@@ -1,8 +1,9 @@
 /** Nothing is pinned here: the server, PostgreSQL and the client all share the machine. */
+import { setTimeout as sleep } from 'node:timers/promises';
 import { query } from '../servers/postgres.mjs';
+import { drain, submission } from '../task-calls.mjs';
 import { anpCall } from '../traffic.mjs';
 import { CONNECTIONS } from './load.mjs';
-import { submitAll } from './tasks.mjs';
 
 const keyedCall = (client, setup) => ({ ...anpCall(client, setup)[0], keyed: true });
 
@@ -31,13 +32,25 @@ export const keyedCalls = {
 
 const PARTS = [1, 2, 3, 4, 5, 6];
 
-/** Slow tasks without a pause, which expire as fast as they come. The tables should stop growing. */
+const SIZES = `SELECT relname AS name, pg_relation_size(oid) + coalesce(pg_total_relation_size(nullif(reltoastrelid, 0)), 0) AS bytes
+  FROM pg_class WHERE relnamespace = 'tercet'::regnamespace ORDER BY bytes DESC`;
+
+/** The schema's size in MB. Its largest tables and indexes go to stderr, to show which of them grows. */
+async function measureSchema(database) {
+  const relations = await query(database, SIZES);
+  const largest = relations.slice(0, 10).map(({ name, bytes }) => `${name} ${(bytes / 1e6).toFixed(1)}`);
+  console.error(largest.join(', '));
+  return relations.reduce((sum, { bytes }) => sum + bytes / 1e6, 0);
+}
+
+/** Slow tasks at a steady `rate` a second, which expire as fast as they come. The tables should stop growing. */
 export const churn = {
   columns: {
     ...Object.fromEntries(PARTS.map((part) => [part, `MB at ${part}/6`])),
     tasks: 'Tasks',
-    firstRate: 'Tasks/s in the first part',
-    lastRate: 'In the last',
+    rate: 'Tasks/s',
+    firstCpu: 'CPU µs a task in the first part',
+    lastCpu: 'In the last',
   },
   defaults: { duration: 3600, rounds: 1 },
 
@@ -45,20 +58,21 @@ export const churn = {
     const { client } = await server.start(stage, setup);
     return async () => {
       const sample = { tasks: 0 };
+      const start = performance.now();
+      const seconds = () => (performance.now() - start) / 1000;
       for (const part of PARTS) {
-        const [before, start] = [sample.tasks, performance.now()];
-        const seconds = () => (performance.now() - start) / 1000;
-        while (seconds() < duration / PARTS.length)
-          sample.tasks += (await submitAll(client, setup, { seconds: 1 })).requests;
-        sample.lastRate = (sample.tasks - before) / seconds();
-        sample.firstRate ??= sample.lastRate;
-        const [{ bytes }] = await query(
-          stage.database,
-          'SELECT pg_database_size(current_database()) AS bytes',
-        );
-        console.error(`${sample.tasks} tasks, ${(sample[part] = bytes / 1e6).toFixed()} MB`);
+        const [tasks, cpu] = [sample.tasks, stage.cpuMicroseconds()];
+        while (seconds() < (duration * part) / PARTS.length) {
+          const bounds = { connections: CONNECTIONS, seconds: 10, limit: setup.rate };
+          sample.tasks += (await client.load([submission(setup)], bounds)).requests;
+          await sleep(Math.max(sample.tasks / setup.rate - seconds(), 0) * 1000);
+        }
+        await drain(client);
+        sample.lastCpu = (stage.cpuMicroseconds() - cpu) / (sample.tasks - tasks);
+        sample.firstCpu ??= sample.lastCpu;
+        sample[part] = await measureSchema(stage.database);
       }
-      return sample;
+      return { ...sample, rate: sample.tasks / seconds() };
     };
   },
 };

@@ -27,9 +27,13 @@ export const postgres = {
     groups: [[row(tercet), row(bullmq)]],
   },
   'postgres-churn': {
-    about: 'The size of the database, while tasks are kept for 30 s',
+    about: 'The size of the tables at 200 tasks a second, each kept for 30 s',
     measure: churn,
-    setup: { ...slow, config: { ...config, tasks: { retention: '30s' }, audit: { enabled: false } } },
+    setup: {
+      ...slow,
+      rate: 200,
+      config: { ...config, tasks: { retention: '30s' }, audit: { enabled: false } },
+    },
     groups: [[row(tercet)]],
     optIn: true,
   },

@@ -1,4 +1,6 @@
 import { deferred, tool, useCluster } from '../../fixtures/cluster.js';
+import { sleep } from '../clock.js';
+import { indexesOf, stateIndex } from '../model/keys.js';
 
 const { start, advance, history } = useCluster();
 const hangs = () => deferred().promise;
@@ -83,6 +85,21 @@ test('a run that cannot end itself at its timeout is ended from outside', async 
   expect(history(id).at(-1)).toBe('running');
   await advance(1000);
   expect(history(id).at(-1)).toBe('failed:outcome_unknown');
+});
+
+test('old tasks are removed without a pause while more remain, however slow the store is', async () => {
+  const tasks = { retention: '10s' };
+  const { submit, store } = await start([tool({ slow: true }, () => 'done')], { tasks });
+  const { value } = store.server.read(`task/${await submit()}`);
+  const copies = Array.from({ length: 1200 }, (_, n) => ({ ...value, id: `${value.id}${n}`, bytes: 0 }));
+  store.server.commit(
+    copies.map((value) => ({ put: `task/${value.id}`, revision: 0, value, indexes: indexesOf(value) })),
+  );
+  const commit = store.commit.bind(store);
+  store.commit = (changes) =>
+    changes[0].remove ? sleep(store.clock, 600).then(() => commit(changes)) : commit(changes);
+  await advance(11_000 + 3 * 600);
+  expect(await store.count(stateIndex('completed'))).toBe(0);
 });
 
 describe('a question that nobody answers', () => {

@@ -75,16 +75,17 @@ export class Sweeper {
       .catch(logFailure(log, "give up the sweeper's lease"));
   }
 
-  private async sweep(): Promise<void> {
+  /** Returns whether old tasks remain. The next sweep then follows at once, or a busy store would outgrow their removal. */
+  private async sweep(): Promise<boolean> {
     const { tasks, log } = this.options;
     const [permits, hasWork] = await Promise.all([tasks.heldPermits(), this.hasWork()]);
-    if (!hasWork && permits.length === 0) return;
+    if (!hasWork && permits.length === 0) return false;
     // A full store refuses all of that, the lease included, until old tasks are removed.
     const mayRemove = await this.recover(permits).catch((error: unknown) => {
       logFailure(log, 'recover tasks')(error);
       return true;
     });
-    if (mayRemove) await this.removeOld();
+    return mayRemove && this.removeOld();
   }
 
   /** Whether anything may be overdue. These reads travel as one request, and an idle sweep makes no other. */
@@ -225,7 +226,8 @@ export class Sweeper {
     await this.forEach('queued', this.options.clock.now() - this.options.settings.maxAge, () => TOO_OLD);
   }
 
-  private async removeOld(): Promise<void> {
+  /** Removes for half an interval at most, so that recovery does not wait. Returns whether more may remain. */
+  private async removeOld(): Promise<boolean> {
     const { store, tasks, clock, settings } = this.options;
     const range = { below: timePosition(clock.now() - settings.retention), limit: PAGE_SIZE };
     const deadline = clock.monotonic() + INTERVAL_MS / 2;
@@ -235,8 +237,9 @@ export class Sweeper {
         old = await store.range<TaskRecord>(stateIndex(state), range);
         await Promise.all(old.map((task) => tasks.remove(task)));
       } while (old.length === PAGE_SIZE && clock.monotonic() < deadline);
+      return old.length === PAGE_SIZE;
     };
-    await Promise.all(FINAL_STATES.map(removeIn));
+    return (await Promise.all(FINAL_STATES.map(removeIn))).includes(true);
   }
 
   /** Applies `decide` to every task that entered a state before a time. One that changes meanwhile is left alone. */
