@@ -17,7 +17,10 @@ export const taskSettings = z
     workerWait: duration.prefault('1m').describe('How long a task waits for a worker that has its tool.'),
     concurrency: z.int().positive().default(100).describe('The most tasks that one worker runs at once.'),
     encrypt: z.boolean().default(false).describe("Encrypts tasks' payloads in the store, under secrets."),
-    allowVolatileStore: z.boolean().default(false).describe('Accepts a Redis that may lose tasks.'),
+    allowVolatileStore: z
+      .boolean()
+      .default(false)
+      .describe('Accepts a Redis or PostgreSQL that may lose tasks.'),
   })
   .prefault({});
 

@@ -1,6 +1,6 @@
 import type { Processor } from 'bullmq';
 import pg from 'pg';
-import type { EncodedChange, Query, Row } from '../driver.js';
+import { FORMAT_VERSION, type EncodedChange, type Query, type Row } from '../driver.js';
 import { ServerClock } from '../server/clock.js';
 import type { QueueWorker } from '../server/consumer.js';
 import { monotonicNow, WRITE_DEADLINE_MS } from '../timing.js';
@@ -87,13 +87,15 @@ export class Client {
     return firstColumn(this.reader, 'SELECT read_rows($1)', [JSON.stringify(queries)]);
   }
 
-  async write<T>(text: string, values: unknown[] = []): Promise<T[]> {
-    const rows = await firstColumn<T>(this.writer, text, values);
-    if (this.warning) throw new Error(`No standby confirmed a commit: ${this.warning}`);
-    return rows;
+  lease(id: string, description: string): Promise<unknown> {
+    return this.write('SELECT lease($1, $2)', [id, description]);
   }
 
-  async raiseFormat(format: number): Promise<void> {
+  removeLeases(ids: readonly string[]): Promise<unknown> {
+    return this.write('DELETE FROM leases WHERE id = ANY ($1)', [ids]);
+  }
+
+  async raiseFormat(format = FORMAT_VERSION): Promise<void> {
     await this.write('UPDATE tercet SET format = greatest(format, $1)', [format]);
     this.seen.format = Math.max(this.seen.format, format);
   }
@@ -137,6 +139,12 @@ export class Client {
   close(): void {
     this.queues.close();
     this.connector.close();
+  }
+
+  private async write<T>(text: string, values: unknown[] = []): Promise<T[]> {
+    const rows = await firstColumn<T>(this.writer, text, values);
+    if (this.warning) throw new Error(`No standby confirmed a commit: ${this.warning}`);
+    return rows;
   }
 
   private async readState(): Promise<void> {

@@ -1,13 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Worker } from 'node:worker_threads';
 import pg from 'pg';
-import { SetupError, type Consumer } from '#core';
-import { FORMAT_VERSION, isRemoval } from '../driver.js';
+import { SetupError } from '#core';
+import { isRemoval } from '../driver.js';
 import type { Driver, DriverContext, EncodedChange, Job, Query, Row, StoreOptions } from '../driver.js';
-import { BullConsumer } from '../server/consumer.js';
-import type { Announcement } from '../server/heartbeat.js';
-import { Reconnector } from '../server/reconnector.js';
-import { startThread } from '../thread.js';
+import { ServerDriver } from '../server/driver.js';
 import { monotonicNow, WRITE_DEADLINE_MS } from '../timing.js';
 import { Client } from './client.js';
 import { SerialBatcher } from './serial-batcher.js';
@@ -32,8 +28,7 @@ export async function openDriver(options: StoreOptions, context: DriverContext):
   return new PostgresDriver(target, context, first, () => Client.open(target, seen));
 }
 
-class PostgresDriver implements Driver {
-  private readonly reconnector: Reconnector<Client>;
+class PostgresDriver extends ServerDriver<Client> implements Driver {
   private readonly reads = new SerialBatcher<Query, Row>((queries) =>
     this.reconnector.use((client) => client.read(queries)),
   );
@@ -45,22 +40,10 @@ class PostgresDriver implements Driver {
     await this.reconnector.use((client) => client.queues.add(jobs));
     return [];
   });
-  private readonly consumers = new Set<BullConsumer>();
-  private readonly announced = new Set<string>();
   private isListening = false;
-  private heartbeat?: Worker;
-  private client?: Client;
-  /** That of the latest client, which goes on telling the time during an outage. */
-  private clock: Client['clock'];
 
-  constructor(
-    private readonly target: Target,
-    private readonly context: DriverContext,
-    first: Client,
-    reopen: () => Promise<Client>,
-  ) {
-    this.clock = first.clock;
-    this.reconnector = new Reconnector(context.health, reopen, (client) => this.setClient(client));
+  constructor(target: Target, context: DriverContext, first: Client, reopen: () => Promise<Client>) {
+    super(context, first, reopen, ['postgres/heartbeat', target]);
     this.reconnector.start(first);
   }
 
@@ -88,45 +71,13 @@ class PostgresDriver implements Driver {
     return this.commit([]);
   }
 
-  consume(queue: string, deliver: (id: string) => Promise<void>, concurrency: number): Consumer {
-    const consumer = new BullConsumer(queue, deliver, concurrency, (error) =>
-      this.context.health.recordFailure(error),
-    );
-    this.consumers.add(consumer);
-    consumer.setClient(this.client);
-    return consumer;
-  }
-
-  announce(id: string, description: string): Promise<unknown> {
-    return this.reconnector.use((client) => {
-      this.announced.add(id);
-      this.heartbeat ??= startThread('postgres/heartbeat', this.target).on('message', (at: number) => {
-        this.context.onLeaseRenewed(at);
-      });
-      this.heartbeat.postMessage([id, description] satisfies Announcement);
-      return client.write('SELECT lease($1, $2)', [id, description]);
-    });
-  }
-
-  raiseFormat(): Promise<unknown> {
-    return this.reconnector.use((client) => client.raiseFormat(FORMAT_VERSION));
-  }
-
-  now(): number {
-    return this.clock.toServerTime(monotonicNow());
-  }
-
-  async close(): Promise<void> {
-    await Promise.all([
-      ...[...this.consumers].map((consumer) => consumer.stop()),
-      this.heartbeat?.terminate(),
-    ]);
+  protected async flush(): Promise<void> {
     await this.jobs.idle();
     await Promise.all([this.reads.idle(), this.commits.idle()]);
-    await this.reconnector
-      .use((client) => client.write('DELETE FROM leases WHERE id = ANY ($1)', [[...this.announced]]))
-      .catch(() => undefined);
-    this.reconnector.close();
+  }
+
+  protected resubscribe(client: Client): Promise<unknown> | undefined {
+    return this.isListening ? this.listen(client) : undefined;
   }
 
   private async apply(commits: Changes[], client: Client): Promise<(Row | Error)[]> {
@@ -160,19 +111,6 @@ class PostgresDriver implements Driver {
 
   private listen(client: Client): Promise<unknown> {
     return client.listen((channel, message) => this.context.onMessage(channel, message));
-  }
-
-  private setClient(client: Client | undefined): void {
-    this.client = client;
-    for (const consumer of this.consumers) consumer.setClient(client);
-    if (!client) return;
-    this.clock = client.clock;
-    if (!this.isListening) return;
-    // If this fails, the client is replaced, and the next one listens again.
-    this.listen(client).then(
-      () => this.context.onMessagesMissed(),
-      () => client.close(),
-    );
   }
 }
 

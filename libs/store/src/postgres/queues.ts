@@ -22,6 +22,11 @@ class MigratedConnection extends PostgresConnection {
 }
 
 class Backend extends PostgresQueueBackend {
+  /** Otherwise a worker that knows of a delayed job may wait an hour without a look at its queue. */
+  override get maximumBlockTimeout(): number {
+    return WORKER_OPTIONS.drainDelay;
+  }
+
   /** The connection is shared, so it stays open, but a worker's wait for a job must end. */
   override close(): Promise<void> {
     return this.disconnectBlocking();

@@ -1,7 +1,7 @@
 import { Queue, Worker, type Processor } from 'bullmq';
 import type { Redis } from 'ioredis';
 import { messageOf } from '#core';
-import { NEARLY_FULL } from '../driver.js';
+import { FORMAT_VERSION, NEARLY_FULL } from '../driver.js';
 import { ServerClock } from '../server/clock.js';
 import { WORKER_OPTIONS } from '../server/consumer.js';
 import { monotonicNow } from '../timing.js';
@@ -39,7 +39,8 @@ export class Client {
   static async open(connector: Connector, prepare: (redis: Redis) => Promise<number>): Promise<Client> {
     const commands = await connector.connect();
     let client: Client | undefined;
-    const timer = setTimeout(() => commands.disconnect(), OPEN_TIMEOUT_MS);
+    const close = () => (client ? client.close() : commands.disconnect());
+    const timer = setTimeout(close, OPEN_TIMEOUT_MS);
     try {
       await checkServer(commands, connector.target.namespace);
       const version = await prepare(commands);
@@ -47,8 +48,7 @@ export class Client {
       await Promise.all([client.askSentinels(), client.probe()]);
       return client;
     } catch (error) {
-      commands.disconnect();
-      client?.close();
+      close();
       throw error;
     } finally {
       clearTimeout(timer);
@@ -84,6 +84,19 @@ export class Client {
     this.countReplicas();
     if (sent > this.askSentinelsAt) void this.askSentinels();
     return more === 1;
+  }
+
+  lease(id: string, description: string): Promise<unknown> {
+    return this.run('lease', id, description);
+  }
+
+  /** Replies come in order, so once PING has its reply, every earlier command has too. */
+  removeLeases(ids: readonly string[]): Promise<unknown> {
+    return Promise.all([...ids.map((id) => this.run('removeLease', id)), this.commands.ping()]);
+  }
+
+  raiseFormat(): Promise<unknown> {
+    return this.run('raiseFormat', FORMAT_VERSION);
   }
 
   /** A burst of writes could use up the room between two probes. */

@@ -1,19 +1,16 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Worker } from 'node:worker_threads';
-import { SetupError, type Consumer } from '#core';
+import { SetupError } from '#core';
 import { Batcher } from '../batcher.js';
 import type { Driver, Job, DriverContext, Query, Row, EncodedChange, StoreOptions } from '../driver.js';
 import { FIRST_FORMAT_VERSION, FORMAT_VERSION } from '../driver.js';
-import { startThread } from '../thread.js';
 import { monotonicNow, WRITE_DEADLINE_MS } from '../timing.js';
 import { Connector } from './connector.js';
-import { jobOptions, BullConsumer } from '../server/consumer.js';
-import type { Announcement } from '../server/heartbeat.js';
+import { jobOptions } from '../server/consumer.js';
 import { formatKey } from './scripts.js';
 import { checkDurability, explainFailure } from './server-check.js';
-import { Reconnector } from '../server/reconnector.js';
+import { ServerDriver } from '../server/driver.js';
 import { Client } from './client.js';
-import { parseTarget, type Target } from './target.js';
+import { parseTarget } from './target.js';
 
 export async function openDriver(options: StoreOptions, context: DriverContext): Promise<Driver> {
   const target = parseTarget(options.location, options.prefix);
@@ -32,8 +29,7 @@ export async function openDriver(options: StoreOptions, context: DriverContext):
   return new RedisDriver(connector, context, first);
 }
 
-class RedisDriver implements Driver {
-  private readonly reconnector: Reconnector<Client>;
+class RedisDriver extends ServerDriver<Client> implements Driver {
   private readonly reads = new Batcher<Query>((queries) =>
     this.reconnector.use((client) => client.run('read', queries) as Promise<Row[]>),
   );
@@ -43,24 +39,12 @@ class RedisDriver implements Driver {
   /** Unlike keys, channels are common to all of a server's databases. */
   private readonly channelPrefix: string;
   private readonly channels = new Set<string>();
-  private readonly consumers = new Set<BullConsumer>();
-  private readonly announced = new Set<string>();
-  private heartbeat?: Worker;
-  private client?: Client;
-  /** Kept during an outage, for what it knows: the time, and the store's version. */
-  private latest: Client;
-  private readonly target: Target;
 
-  constructor(
-    connector: Connector,
-    private readonly context: DriverContext,
-    first: Client,
-  ) {
-    const target = (this.target = connector.target);
-    this.latest = first;
-    const reopen = () => Client.open(connector, () => Promise.resolve(this.latest.version));
+  constructor(connector: Connector, context: DriverContext, first: Client) {
+    const { target } = connector;
+    const reopen = ({ version }: Client) => Client.open(connector, () => Promise.resolve(version));
+    super(context, first, reopen, ['redis/heartbeat', target]);
     this.channelPrefix = `${target.namespace}${target.db}:`;
-    this.reconnector = new Reconnector(context.health, reopen, (client) => this.setClient(client));
     this.reconnector.start(first);
   }
 
@@ -97,46 +81,16 @@ class RedisDriver implements Driver {
     return this.reconnector.use((client) => client.queue(job.queue).add('', undefined, jobOptions(job)));
   }
 
-  consume(queue: string, deliver: (id: string) => Promise<void>, concurrency: number): Consumer {
-    const consumer = new BullConsumer(queue, deliver, concurrency, (error) =>
-      this.context.health.recordFailure(error),
-    );
-    this.consumers.add(consumer);
-    consumer.setClient(this.client);
-    return consumer;
-  }
-
-  announce(id: string, description: string): Promise<unknown> {
-    return this.reconnector.use((client) => {
-      this.announced.add(id);
-      this.heartbeat ??= startThread('redis/heartbeat', this.target).on('message', (at: number) => {
-        this.context.onLeaseRenewed(at);
-      });
-      this.heartbeat.postMessage([id, description] satisfies Announcement);
-      return client.run('lease', id, description);
-    });
-  }
-
-  raiseFormat(): Promise<unknown> {
-    return this.reconnector.use((client) => client.run('raiseFormat', FORMAT_VERSION));
-  }
-
-  now(): number {
-    return this.latest.clock.toServerTime(monotonicNow());
-  }
-
-  async close(): Promise<void> {
-    await Promise.all([
-      ...[...this.consumers].map((consumer) => consumer.stop()),
-      this.heartbeat?.terminate(),
-    ]);
+  protected flush(): void {
     this.reads.flush();
     this.commits.flush();
-    // Replies come in order, so once PING has its reply, every earlier command has too.
-    const removeLeases = ({ run, commands }: Client) =>
-      Promise.all([...[...this.announced].map((id) => run('removeLease', id)), commands.ping()]);
-    await this.reconnector.use(removeLeases).catch(() => undefined);
-    this.reconnector.close();
+  }
+
+  protected resubscribe({ subscriber }: Client): Promise<unknown> | undefined {
+    subscriber.on('message', (channel: string, message: string) => {
+      this.context.onMessage(channel.slice(this.channelPrefix.length), message);
+    });
+    return this.channels.size > 0 ? subscriber.call('subscribe', [...this.channels]) : undefined;
   }
 
   private async apply(commits: string, client: Client): Promise<Row[]> {
@@ -160,20 +114,5 @@ class RedisDriver implements Driver {
     // Also after a commit that was refused, whose caller goes on to rely on the write that it met.
     if (replication.needed > 0) await replication.confirm();
     return rows;
-  }
-
-  private setClient(client: Client | undefined): void {
-    this.client = client;
-    if (client) this.latest = client;
-    for (const consumer of this.consumers) consumer.setClient(client);
-    client?.subscriber.on('message', (channel: string, message: string) => {
-      this.context.onMessage(channel.slice(this.channelPrefix.length), message);
-    });
-    if (this.channels.size === 0) return;
-    // If this fails, the client is replaced, and the next one subscribes again.
-    client?.subscriber.call('subscribe', [...this.channels]).then(
-      () => this.context.onMessagesMissed(),
-      () => client.close(),
-    );
   }
 }

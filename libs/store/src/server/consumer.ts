@@ -21,21 +21,35 @@ export const WORKER_OPTIONS = {
   removeOnFail: { count: 0 },
 };
 
+/** An idle worker ends a wait for a job every `drainDelay`. It has stalled if this many checks in a row find none. */
+const STALL_CHECKS = 5;
+const STALL_CHECK_MS = 5000;
+
 /** What a BullMQ worker offers on any of its backends. */
 export interface QueueWorker {
   on(event: 'error', listener: (error: Error) => void): this;
+  getBackend(): { waitForJob(seconds: number): Promise<unknown> };
   pause(doNotWaitActive: boolean): Promise<void>;
   close(force: boolean): Promise<void>;
 }
 
-interface Client {
+export interface QueueClient {
   worker(queue: string, process: Processor, concurrency: number): QueueWorker;
+}
+
+interface Listeners {
+  onError(error: Error): void;
+  /** The worker has room, and neither takes jobs nor waits for them. Its client should be replaced. */
+  onStall(): void;
 }
 
 /** Delivers a queue's ids through a BullMQ worker, which is replaced whenever the client is. */
 export class BullConsumer implements Consumer {
   private worker?: QueueWorker;
   private restart?: NodeJS.Timeout;
+  private stallCheck?: NodeJS.Timeout;
+  /** Checks are counted, not timed, so that a process that was paused does not blame its worker. */
+  private silentChecks = 0;
   private stopped = false;
   /** BullMQ limits concurrency for each worker, but a delivery can outlive the worker that began it. */
   private readonly inFlight = new Set<Promise<unknown>>();
@@ -44,11 +58,12 @@ export class BullConsumer implements Consumer {
     private readonly queue: string,
     private readonly deliver: (id: string) => Promise<void>,
     private readonly concurrency: number,
-    private readonly onError: (error: Error) => void,
+    private readonly listeners: Listeners,
   ) {}
 
-  setClient(client: Client | undefined): void {
+  setClient(client: QueueClient | undefined): void {
     clearTimeout(this.restart);
+    clearInterval(this.stallCheck);
     void this.worker?.close(true);
     this.worker = undefined;
     if (!client || this.stopped) return;
@@ -61,19 +76,38 @@ export class BullConsumer implements Consumer {
     this.worker = worker.on('error', (error) => {
       if (worker !== this.worker || isLostLock(error)) return;
       // Left running, the worker would retry a refused command in a tight loop.
-      this.onError(new Error(error.message));
+      this.listeners.onError(new Error(error.message));
       this.setClient(undefined);
       this.restart = setTimeout(() => this.setClient(client), MAINTENANCE_INTERVAL_MS);
     });
+    this.watchForStall(worker);
   }
 
   /** The worker stays, to keep the locks of the deliveries under way and to remove their jobs. */
   async stop(): Promise<void> {
     this.stopped = true;
+    clearInterval(this.stallCheck);
     await this.worker?.pause(true);
   }
 
+  /** BullMQ reports no failure to connect, and waits without limit for a connection of its own that has hung. */
+  private watchForStall(worker: QueueWorker): void {
+    const backend = worker.getBackend();
+    const waitForJob = backend.waitForJob.bind(backend);
+    backend.waitForJob = async (seconds) => {
+      const marker = await waitForJob(seconds);
+      this.silentChecks = 0;
+      return marker;
+    };
+    this.silentChecks = 0;
+    this.stallCheck = setInterval(() => {
+      if (this.inFlight.size >= this.concurrency) this.silentChecks = 0;
+      else if (++this.silentChecks === STALL_CHECKS) this.listeners.onStall();
+    }, STALL_CHECK_MS).unref();
+  }
+
   private async process(job: BullJob, worker: QueueWorker): Promise<void> {
+    this.silentChecks = 0;
     while (this.inFlight.size >= this.concurrency) await Promise.race(this.inFlight);
     if (this.stopped || worker !== this.worker) {
       await job.moveToWait(job.token);

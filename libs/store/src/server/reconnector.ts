@@ -5,7 +5,7 @@ import { PROBE_INTERVAL_MS } from '../timing.js';
 const RECONNECT_MS = 200;
 
 /** The connections to one server. */
-interface ServerClient {
+export interface ReplaceableClient {
   /** Tries the connections, and removes some expired records. Returns whether more may remain. */
   probe(): Promise<boolean>;
   /**
@@ -18,7 +18,7 @@ interface ServerClient {
 }
 
 /** Keeps a client open: it probes the current one, closes it when it fails, and opens another. */
-export class Reconnector<Client extends ServerClient> {
+export class Reconnector<Client extends ReplaceableClient> {
   private current?: Client;
   private lastProblem = 'The store is closed.';
   private closed = false;
@@ -49,9 +49,14 @@ export class Reconnector<Client extends ServerClient> {
     return this.health.track(result, () => this.drop(client, 'The server does not answer.'));
   }
 
+  /** Closes the current client, for a problem that none of its requests has shown. */
+  replace(problem: string): void {
+    if (this.current) this.drop(this.current, problem);
+  }
+
   close(): void {
     this.closed = true;
-    if (this.current) this.drop(this.current, 'The store is closed.');
+    this.replace('The store is closed.');
     clearTimeout(this.timer);
   }
 
