@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { bodyOf, json, paging, problem, queryOf, streamTask, type Method, type Reply } from 'tercet/shell';
 import type { Policy } from '#config';
 import {
+  describeOnBehalfOf,
   decodeJson,
   encodeJson,
   TASK_STATES,
@@ -108,6 +109,7 @@ function present(task: TaskRecord) {
   return {
     task_id: task.id,
     ...{ tool, state, caller: task.caller.id, shell, progress, waiting, questions, error, failures, crashes },
+    on_behalf_of: describeOnBehalfOf(task.caller),
     tenant: task.caller.tenant,
     request_id: task.requestId,
     created_at: isoTime(task.createdAt),

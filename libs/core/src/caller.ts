@@ -18,10 +18,24 @@ export interface Caller {
   readonly tenant?: string;
   /** The `claims` of their API key, or the claims of their token that its issuer's `claims.keep` names. */
   readonly claims: Readonly<JsonObject>;
+  /** Where this caller is another gateway: the caller of its own for whom it calls. Their names mean nothing here. */
+  readonly onBehalfOf?: Caller;
 }
 
 /** What tells one caller from another. */
-export type CallerIdentity = Pick<Caller, 'id' | 'tenant'>;
+export interface CallerIdentity extends Pick<Caller, 'id' | 'tenant'> {
+  readonly onBehalfOf?: CallerIdentity;
+}
+
+/** Without groups, scopes and claims: for a record or a link, which need only say whose it is. */
+export function identityOf({ id, tenant, onBehalfOf }: CallerIdentity): CallerIdentity {
+  return { id, tenant, onBehalfOf: onBehalfOf && identityOf(onBehalfOf) };
+}
+
+/** A caller with no groups, scopes or claims, for work on what they own when they are not there. */
+export function bareCaller({ id, tenant, onBehalfOf }: CallerIdentity): Caller {
+  return { ...ANONYMOUS, id, tenant, onBehalfOf: onBehalfOf && bareCaller(onBehalfOf) };
+}
 
 export const ANONYMOUS: Caller = { id: 'anonymous', groups: [], scopes: [], claims: {} };
 export const LOCAL: Caller = { id: 'local', groups: [], scopes: [], claims: {} };
@@ -41,6 +55,13 @@ export function qualifiedId({ id, tenant }: CallerIdentity): string {
 
 export function isSameCaller(a: CallerIdentity, b: CallerIdentity): boolean {
   return a.id === b.id && a.tenant === b.tenant;
+}
+
+/** Whom another gateway calls for, as people read it: `key:ada`, or past one more gateway `key:support for key:ada`. */
+export function describeOnBehalfOf({ onBehalfOf }: CallerIdentity): string | undefined {
+  if (!onBehalfOf) return undefined;
+  const { id, tenant } = onBehalfOf;
+  return [qualifiedId({ id, tenant }), describeOnBehalfOf(onBehalfOf) ?? []].flat().join(' for ');
 }
 
 /** Whose data an operator may reach: everyone's, or one tenant's. Callers without a tenant count as one more tenant. */

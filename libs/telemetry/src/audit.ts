@@ -2,6 +2,7 @@ import { hostname } from 'node:os';
 import { z } from 'zod';
 import { duration, size, type Observation, type Observer } from '#core';
 import type { Output } from './output.js';
+import { onBehalfOfIn } from './trail/segment.js';
 import type { AuditTrail } from './trail/trail.js';
 
 export const auditSettings = z
@@ -48,6 +49,7 @@ function lineOf({ time, observation }: Observed) {
     event: observation.event,
     outcome: observation.outcome,
     caller: observation.caller?.id,
+    onBehalfOf: onBehalfOfIn(observation),
     shell: observation.shell,
     tool: observation.tool,
     requested: observation.requested,

@@ -26,6 +26,7 @@ const COLUMNS: Record<string, (record: AuditRecord) => string | undefined> = {
   OUTCOME: ({ outcome, dropped }) => (dropped ? `${outcome} (${dropped})` : outcome),
   TOOL: ({ tool, requested }) => tool ?? requested,
   CALLER: ({ caller }) => caller,
+  'ON BEHALF OF': ({ onBehalfOf }) => onBehalfOf,
   TENANT: ({ tenant }) => tenant,
   SUBJECT: ({ subject }) => subject,
   REQUEST: ({ requestId }) => requestId,

@@ -43,7 +43,7 @@ async function act(options: Options, path: string, body: object): Promise<void> 
 function printTasks(tasks: readonly PresentedTask[]): void {
   const hasTenants = tasks.some(({ tenant }) => tenant !== undefined);
   const rows = tasks.map(
-    ({ task_id, state, waiting, error, undo_of, tool, tenant = '', caller, changed_at }) => {
+    ({ task_id, state, waiting, error, undo_of, tool, tenant = '', caller, on_behalf_of, changed_at }) => {
       const detail = state === 'failed' ? error?.code : waiting && `waiting: ${waiting.for}`;
       const shownState = detail ? `${state} (${detail})` : state;
       return [
@@ -51,7 +51,7 @@ function printTasks(tasks: readonly PresentedTask[]): void {
         shownState,
         undo_of ? `${tool} (undo)` : tool,
         ...(hasTenants ? [tenant] : []),
-        caller,
+        on_behalf_of ? `${caller} for ${on_behalf_of}` : caller,
         changed_at,
       ];
     },

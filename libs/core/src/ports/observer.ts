@@ -13,7 +13,7 @@ export interface Observation {
   readonly outcome: string;
   /** Set where the tool exists and the whitelist hid it, though the caller was told that there is none. */
   readonly denied?: boolean;
-  readonly caller?: Pick<Caller, 'id' | 'tenant' | 'groups'>;
+  readonly caller?: Pick<Caller, 'id' | 'tenant' | 'groups' | 'onBehalfOf'>;
   /** In an `action`: whose task or data was acted on. The record belongs to their tenant. */
   readonly subject?: CallerIdentity;
   readonly shell?: string;

@@ -1,7 +1,7 @@
 import { Inject, Injectable, Module } from '@nestjs/common';
 import { Identity } from '#access';
 import { Configuration } from '#config';
-import { ANONYMOUS, Catalog, namesMatching, quote, Secrets } from '#core';
+import { bareCaller, Catalog, namesMatching, quote, Secrets } from '#core';
 import type { CallerIdentity, Log, Question, Store } from '#core';
 import { LockReview } from '#lock';
 import { Outbound } from '#outbound';
@@ -83,7 +83,7 @@ export class UpstreamsService {
     const { configuration, catalog, outbound, identity, store, secrets, log, teardown } = this;
     const lock = new LockReview(configuration.source.folder);
     const resumeTasks = (owner: CallerIdentity, isWaiting: (question: Question) => boolean) => {
-      const caller = { ...ANONYMOUS, ...owner };
+      const caller = bareCaller(owner);
       return this.engine.tasksOf({ caller, shell: 'connect', requestId: '' }).resume(isWaiting);
     };
     const upstreams = await createUpstreams(configuration, {

@@ -1,5 +1,6 @@
 import {
   decodeJson,
+  describeOnBehalfOf,
   droppedAndFilled,
   isInScope,
   quote,
@@ -28,6 +29,8 @@ export interface HeldCall {
   readonly task_id: string;
   readonly tool: string;
   readonly caller: string;
+  /** Where the caller is another gateway: who asked it. */
+  readonly on_behalf_of?: string;
   readonly tenant?: string;
   /** Exactly what the handler will get. */
   readonly input: Json;
@@ -127,6 +130,7 @@ export class Approver {
       task_id: task.id,
       tool: task.tool,
       caller: task.caller.id,
+      on_behalf_of: describeOnBehalfOf(task.caller),
       tenant: task.caller.tenant,
       input,
       ...droppedAndFilled(decodeJson(sent), input),

@@ -38,7 +38,7 @@ export class TaskIds {
   }
 
   /** Records that these callers' older tasks are being given to their tenants. Processes read that when they start. */
-  async recordAssigned(store: Store, callers: readonly Required<CallerIdentity>[]): Promise<void> {
+  async recordAssigned(store: Store, callers: readonly { id: string; tenant: string }[]): Promise<void> {
     if (callers.length === 0) return;
     const added = Object.fromEntries(callers.map(({ id, tenant }) => [this.derive('caller', id), tenant]));
     await store.update<Assigned>(ASSIGNED_KEY, (earlier) => ({ value: { ...earlier, ...added } }));

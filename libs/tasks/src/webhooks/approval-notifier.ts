@@ -1,7 +1,8 @@
 import { hash, randomUUID } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
 import { z } from 'zod';
-import { backoff, decodeJson, encodeJson, type Listed, type Log, type Put, type Store } from '#core';
+import { backoff, decodeJson, describeOnBehalfOf, encodeJson } from '#core';
+import type { Listed, Log, Put, Store } from '#core';
 import { repeat, type Clock } from '../clock.js';
 import { heldInputIn } from '../model/approvals.js';
 import { timePosition } from '../model/keys.js';
@@ -192,6 +193,7 @@ export class ApprovalNotifier {
         task_id: taskId,
         tool: task.tool,
         caller: task.caller.id,
+        on_behalf_of: describeOnBehalfOf(task.caller),
         tenant: task.caller.tenant,
         approvers: task.heldFor,
         expires_at: new Date(heldAt + this.options.settings.expiry).toISOString(),

@@ -1,4 +1,4 @@
-import { EncodedJson, type Observation } from '#core';
+import { describeOnBehalfOf, EncodedJson, type Observation } from '#core';
 import { filterOf, hashOf } from './bloom-filter.js';
 
 /*
@@ -13,6 +13,7 @@ export interface AuditRecord {
   readonly event: Observation['event'] | 'gap';
   readonly outcome: string;
   readonly caller?: string;
+  readonly onBehalfOf?: string;
   readonly tenant?: string;
   readonly groups?: readonly string[];
   readonly subject?: string;
@@ -27,6 +28,11 @@ export interface AuditRecord {
 
 /** What the trail takes: an observation, or its own note that some are missing. */
 export type AuditEvent = Omit<Observation, 'event'> & Pick<AuditRecord, 'event' | 'dropped'>;
+
+/** Who asked another gateway for this call or, in an action, for the task that was acted on. */
+export function onBehalfOfIn({ caller, subject = caller }: Pick<AuditEvent, 'caller' | 'subject'>) {
+  return subject && describeOnBehalfOf(subject);
+}
 
 export interface Summary {
   readonly id: string;
@@ -55,7 +61,7 @@ export interface Body {
   readonly rest: Readonly<Record<number, Rest | undefined>>;
 }
 
-type Party = Pick<AuditRecord, 'caller' | 'tenant' | 'groups'>;
+type Party = Pick<AuditRecord, 'caller' | 'onBehalfOf' | 'tenant' | 'groups'>;
 type Rest = Pick<AuditRecord, 'taskId' | 'requested' | 'subject' | 'dropped'>;
 const NUMBERS_PER_RECORD = 7;
 
@@ -134,12 +140,14 @@ export class Segment {
     const tenant = (subject ?? caller)?.tenant;
     // A tenant reads who acted on its tasks, but learns no more of someone from outside it.
     const groups = tenant === caller?.tenant ? caller?.groups : undefined;
+    const onBehalfOf = onBehalfOfIn({ caller, subject });
     const places = this.placesOfCaller.get(caller?.id) ?? [];
     for (const place of places) {
       const known = this.callers[place];
+      if (known?.onBehalfOf !== onBehalfOf) continue;
       if (known?.tenant === tenant && isSameList(known?.groups, groups)) return place;
     }
-    const party = { caller: caller?.id, tenant, groups };
+    const party = { caller: caller?.id, onBehalfOf, tenant, groups };
     this.placesOfCaller.set(caller?.id, [...places, this.callers.length]);
     for (const group of groups ?? []) this.callerCharacters += group.length;
     this.makeSearchable(caller?.id);
@@ -176,6 +184,7 @@ export function recordsIn({ start, callers, words, numbers, requestIds, rest }: 
       event: words[column(2)] as AuditRecord['event'],
       outcome: words[column(3)] ?? '',
       caller: party?.caller,
+      onBehalfOf: party?.onBehalfOf,
       tenant: party?.tenant,
       groups: party?.groups,
       shell: words[column(4)],

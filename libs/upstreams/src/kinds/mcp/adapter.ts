@@ -1,5 +1,6 @@
 import { resolve } from 'node:path';
 import { loadMcp } from '#clients';
+import { bareCaller } from '#core';
 import type { Adapter, AdapterContext } from '../../adapter.js';
 import { sessionsOf } from '../../stored-sessions.js';
 import { listAll } from './listing.js';
@@ -22,7 +23,7 @@ export async function open(context: AdapterContext): Promise<Adapter> {
   const calls = new McpCalls(client, bus);
   return {
     list: () => listAll(client, calls, context),
-    endSessionOf: (caller) => client.endSessionOf({ groups: [], scopes: [], claims: {}, ...caller }),
+    endSessionOf: (caller) => client.endSessionOf(bareCaller(caller)),
     hasOpenCalls: () => calls.hasOpenCalls,
     close: () => Promise.all([client.close(), calls.close()]),
   };
