@@ -36,14 +36,17 @@ export function crossCheck(configuration: Configuration, catalog: Catalog, pendi
     });
   for (const [name, endpoint] of Object.entries(configuration.settings.endpoints))
     checkNames(endpoint.tools, catalog.entries, ['endpoints', name]);
-  configuration.settings.expose.forEach((rule, index) => {
-    checkNames(rule.tools, tools, ['expose', index]);
-    rule.via?.forEach((shell, position) => {
+  const checkShells = (via: readonly string[] | undefined, path: Path) =>
+    via?.forEach((shell, position) => {
       if (shellNames.includes(shell) || pending?.shells) return;
       const message = `there is no shell ${quote(shell)}.${didYouMean(shell, shellNames)}`;
-      problems.push({ path: ['expose', index, 'via', position], message });
+      problems.push({ path: [...path, 'via', position], message });
     });
+  configuration.settings.expose.forEach((rule, index) => {
+    checkNames(rule.tools, tools, ['expose', index]);
+    checkShells(rule.via, ['expose', index]);
   });
+  checkShells(configuration.settings.directory?.via, ['directory']);
   problems.push(...compileConditions(configuration, catalog), ...pointlessConditions(configuration, catalog));
   problems.push(
     ...replicaProblems(configuration.settings),

@@ -57,7 +57,7 @@ export const discoveryResult = z.object({
 export const invocation = z.strictObject({
   agentId: agentId.optional().describe('Without it, a healthy agent that offers the action is chosen.'),
   action,
-  input: anyObject.default({}),
+  input: anyObject.default({}).describe("It must fit the action's input schema, which discover gives."),
 });
 
 export const invocationResult = z.object({ agentId, action, result: z.unknown() });

@@ -39,6 +39,11 @@ export const directorySettings = z.strictObject({
     .array(invokeRule)
     .default([])
     .describe('What may be forwarded as this gateway, for whom, and to whom.'),
+  via: z
+    .array(z.string())
+    .min(1)
+    .default(['anp'])
+    .describe('The shells on which discover and invoke are tools.'),
   rateLimit: rate.optional().describe('For each registrant, and for each reader.'),
   entries: z.int().positive().default(1000).describe('The most entries that one registrant may have.'),
   entrySize: size.prefault('256KiB').describe('The largest entry.'),

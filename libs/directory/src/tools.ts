@@ -58,7 +58,8 @@ export function directoryTools(directory: () => Directory): Entry[] {
       {
         name: 'discover',
         description:
-          'Find agents by an action that they offer, or by words. Each result is one action of one agent.',
+          'Find other agents that can do a job. Each result is one action of one agent, with the schema of its input. ' +
+          'To use one, call invoke with its agentId and action.',
         effect: 'read',
         input: discovery,
         output: discoveryResult,
@@ -68,7 +69,9 @@ export function directoryTools(directory: () => Directory): Entry[] {
     defineTool(
       {
         name: 'invoke',
-        description: 'Have this gateway call an action of a registered agent, and give back its result.',
+        description:
+          'Hand work to an agent that discover found, and get its result. ' +
+          'If the agent is slow, asks a question or needs an approval, the answer is a task.',
         resumable: true,
         input: invocation,
         output: invocationResult,
@@ -85,15 +88,15 @@ export function directoryTools(directory: () => Directory): Entry[] {
 }
 
 /** The whitelist for those tools. With no settings there are no rules, and so the directory is closed. */
-export function directoryRules({ registrants, readers, invoke, rateLimit }: DirectorySettings): Rule[] {
+export function directoryRules({ registrants, readers, invoke, via, rateLimit }: DirectorySettings): Rule[] {
   const rules = [
-    { tools: ['register', 'heartbeat', 'deregister'], to: registrants, rateLimit },
-    { tools: ['discover'], to: readers, rateLimit },
-    ...invoke.map((rule) => ({ tools: ['invoke'], to: rule.to, rateLimit: rule.rateLimit })),
+    { tools: ['register', 'heartbeat', 'deregister'], to: registrants, via: ['anp'], rateLimit },
+    { tools: ['discover'], to: readers, via, rateLimit },
+    ...invoke.map((rule) => ({ tools: ['invoke'], to: rule.to, via, rateLimit: rule.rateLimit })),
   ];
   return rules
     .filter(({ to }) => to.length > 0)
-    .map((rule) => ({ ...rule, via: ['anp'], advertise: rule.to.includes('anyone') }));
+    .map((rule) => ({ ...rule, advertise: rule.to.includes('anyone') }));
 }
 
 function leaseOf({ agentId, ttl, expiresAt, capabilities }: Agent) {
