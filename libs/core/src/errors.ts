@@ -49,6 +49,11 @@ export interface Failure {
 }
 
 export interface ErrorDetails extends Pick<Failure, 'lacking' | 'retryAfterMs'> {
+  /**
+   * Gives the rest of a mounted MCP tool's error result, for an MCP client: its `_meta`, and its binary content blocks.
+   * Being a function, it is never stored or sent with the error.
+   */
+  readonly mcp?: () => Record<string, unknown>;
   readonly issues?: readonly Issue[];
   /** For the log only. */
   readonly cause?: unknown;
@@ -78,6 +83,7 @@ export class TercetError extends Error implements Failure {
   readonly issues?: readonly Issue[];
   readonly retryAfterMs?: number;
   readonly lacking?: string;
+  declare readonly mcp?: ErrorDetails['mcp'];
 
   constructor(
     readonly code: ErrorCode,
@@ -91,6 +97,7 @@ export class TercetError extends Error implements Failure {
     this.issues = details.issues;
     this.retryAfterMs = details.retryAfterMs;
     this.lacking = details.lacking;
+    if (details.mcp) this.mcp = details.mcp;
   }
 }
 
@@ -103,7 +110,7 @@ export class TercetError extends Error implements Failure {
 export class ToolError extends TercetError {
   override name = 'ToolError';
 
-  constructor(message: string, options?: ErrorOptions) {
+  constructor(message: string, options?: Pick<ErrorDetails, 'cause' | 'mcp'>) {
     super('tool_error', message, options);
   }
 }

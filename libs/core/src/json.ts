@@ -98,6 +98,15 @@ export function mapJsonNumbers<T>(
   return hasJsonNumber(value) ? (visit(value) as T) : value;
 }
 
+export function mapStrings(value: Json, change: (text: string) => string): Json {
+  if (typeof value === 'string') return change(value);
+  if (Array.isArray(value)) return value.map((item) => mapStrings(item, change));
+  if (!isObject(value)) return value;
+  return Object.fromEntries(
+    Object.entries(value).map(([key, item]) => [key, mapStrings(item ?? null, change)]),
+  );
+}
+
 /** For a schema, or a document with schemas in it. A bound such as 2^63 - 1 is common there, and is compared as a double. */
 export function withDoubles<T>(document: T): T {
   return mapJsonNumbers(document, nearestDouble);

@@ -284,8 +284,10 @@ export class Exchange implements ShellRequest, ReplyMemory {
 
 /** Node measures and copies a string several times as it sends it, so a long one is cheaper to encode first. */
 function chunksOf(body: Reply['body'] = []): readonly Chunk[] {
-  if (typeof body === 'string') return [body.length > MAX_UNENCODED_LENGTH ? Buffer.from(body) : body];
-  return body instanceof Uint8Array ? [body] : body;
+  const chunks = typeof body === 'string' || body instanceof Uint8Array ? [body] : body;
+  return chunks.map((chunk) =>
+    typeof chunk === 'string' && chunk.length > MAX_UNENCODED_LENGTH ? Buffer.from(chunk) : chunk,
+  );
 }
 
 let pendingReplies: [ServerResponse, readonly Chunk[]][] = [];

@@ -44,6 +44,32 @@ describe.each(ERAS)('a client of %s', (era) => {
     expect(await gateway.alice.call('up_work', { at: 0 })).toEqual({ result: 'Hello' });
   });
 
+  test("gets an error's images and _meta, which other protocols do not", async () => {
+    const content = [
+      { type: 'text', text: 'The page did not load.' },
+      { type: 'image', data: 'AA==', mimeType: 'image/png', annotations },
+    ];
+    const failed = {
+      content,
+      isError: true,
+      _meta: { ..._meta, sent: 'with top-secret', 'tercet/error': 1 },
+    };
+    const gateway = await mount({
+      up: { ...(await oneTool({}, failed)), headers: { 'x-key': 'top-secret' } },
+    });
+    expect(withoutHop(await (await connect(era, gateway)).call('up_work'))).toEqual({
+      ...failed,
+      _meta: { ..._meta, sent: 'with [secret]', 'tercet/error': { code: 'tool_error' } },
+    });
+    const { body } = await http(`${gateway.url}/api/tools/up_work`, { key: 'alice', body: {} });
+    expect(body).toEqual({
+      code: 'tool_error',
+      detail: 'The page did not load.',
+      status: 422,
+      title: 'Unprocessable Entity',
+    });
+  });
+
   test('accepts a result that misses its own output schema', async () => {
     const properties = { at: { type: 'string', format: 'date-time' }, count: { type: 'integer' } };
     const answer = ({ arguments: { value } }) => ({ ...said('Saved.'), structuredContent: value });

@@ -2,12 +2,14 @@ import { cancelProxiedCall, proxyCall, toTransportError, TransportError } from '
 import type { CallStatus, RemoteTasks } from '#clients';
 import { Content, definePrompt, defineResource, ForeignSchema, ForwardedInput, TercetError } from '#core';
 import {
+  mapStrings,
   readForeignSchema,
   ToolDefinition,
   ToolError,
   type Caller,
   type Effect,
   type Handler,
+  type Json,
   type JsonObject,
   type JsonSchema,
   type ToolContext,
@@ -140,7 +142,11 @@ class ToolProxy {
     if (!(error instanceof TercetError) || error.code === 'invalid_input') return error;
     const { upstream, redactor } = this.dependencies;
     const redacted = redactor.forCaller(error.message);
-    if (error instanceof ToolError) return new ToolError(redacted);
+    if (error instanceof ToolError) {
+      const { mcp } = error;
+      const withoutSecrets = () => mapStrings(mcp?.() as Json, (text) => redactor.forLog(text)) as JsonObject;
+      return new ToolError(redacted, { mcp: mcp && withoutSecrets });
+    }
     const message = `The upstream "${upstream}" failed. ${redacted}`;
     // A client would take `unauthenticated` to be about its own credential.
     if (isNotConnected(error)) return new TercetError('forbidden', message);

@@ -1,9 +1,9 @@
 /** MCP calls away from the usual input, size, catalog and caller. */
 import { growth, load } from '../measures/load.mjs';
-import { sdk1 } from '../servers/peers.mjs';
+import { jsonFloor, sdk1 } from '../servers/peers.mjs';
 import { tercet } from '../servers/tercet.mjs';
 import { mcpCall } from '../traffic.mjs';
-import { baseline, row, usual } from './row.mjs';
+import { aside, baseline, row, usual } from './row.mjs';
 
 const call = mcpCall(2025);
 const brief = { warmup: 3, rounds: 5 };
@@ -20,7 +20,9 @@ const SIZES = {
 const bySize = (inputs) =>
   Object.entries(SIZES).map(([size, setup]) => [
     ...inputs.map((name) => row(tercet, call, `${size}, ${name}`, { ...setup, input: INPUTS[name] })),
+    row(tercet, call, `${size}, through an upstream`, { ...setup, upstream: 'http' }),
     row(sdk1, call, `${size}, zod`, setup),
+    aside(row(jsonFloor, mcpCall('bare'), size, setup)),
   ]);
 
 const ofEach = (count) =>

@@ -68,5 +68,7 @@ export const floors = [
   server('nest.mjs', 'Floor: Nest with one guard'),
 ];
 
+export const jsonFloor = server('json.mjs', 'Floor: JSON alone');
+
 /** It shares the client's core, and leaves the other to the gateway. */
 export const upstream = server('upstream.mjs', 'The upstream', { core: CORES.client });

@@ -24,9 +24,9 @@ export async function startRedis(stage) {
   return `redis://127.0.0.1:${port}`;
 }
 
-async function mount(stage, { upstream: transport, tools, sessions }) {
+async function mount(stage, { upstream: transport, tools, sessions, objects }) {
   if (transport === 'http') {
-    const { client } = await upstream.start(stage, { tools, sessions }, { counted: false });
+    const { client } = await upstream.start(stage, { tools, sessions, objects }, { counted: false });
     return { mcp: `${client.origin}/mcp` };
   }
   const [command, ...args] = upstream.command;

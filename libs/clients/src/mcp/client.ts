@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
-import { backoff, isAnonymous, isObject, qualifiedId, withDoubles } from '#core';
+import { backoff, isAnonymous, isObject, mapStrings, qualifiedId, withDoubles } from '#core';
 import type { Announcement, Caller, Json, JsonObject, Notice, PrivateAnnouncement } from '#core';
 import { RemoteError, TransportError } from '../errors.js';
 import type { Connection, PendingRequest, RequestOptions } from './connection.js';
@@ -162,15 +162,6 @@ export class McpClient {
     connection.onResourceChanged = (resource) => announce?.({ to, resource });
     connection.onStrayNotice = (notice) => announce?.({ to, notice: this.redacted(notice) });
   }
-}
-
-function mapStrings(value: Json, change: (text: string) => string): Json {
-  if (typeof value === 'string') return change(value);
-  if (Array.isArray(value)) return value.map((item) => mapStrings(item, change));
-  if (!isObject(value)) return value;
-  return Object.fromEntries(
-    Object.entries(value).map(([key, item]) => [key, mapStrings(item ?? null, change)]),
-  );
 }
 
 function unlessRefused(error: unknown): void {

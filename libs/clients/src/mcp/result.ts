@@ -1,10 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
-import { describeIssues, encodeJson, isObject, issuesOf, objectsOf, ToolError } from '#core';
+import { describeIssues, encodeJson, isObject, issuesOf, listOf, objectsOf, ToolError } from '#core';
 import type { Json, JsonObject, Part } from '#core';
 import { malformedAnswer } from '../errors.js';
 import { tryParseJson } from '../http.js';
-import type { Done } from '../tasks/status.js';
+import { withJson, type Done } from '../tasks/status.js';
 
 /* Reads an MCP result as a value and parts, which every protocol can carry, and the rest, which only MCP can. */
 
@@ -79,17 +79,19 @@ export function statusOfResult(method: string, result: JsonObject): Done {
   if (text !== undefined && value === undefined) return done({ value: text }, members);
   if (text !== undefined && value !== undefined) {
     // Servers repeat structured content as text. Only an MCP client gets both, as the server wrote them.
-    if (text === encodeJson(value)) return done({ value }, members);
+    if (text === encodeJson(value)) return withJson(done({ value }, members), text);
     const [extras] = objectsOf(members?.content);
     if (repeats(text, value)) return done({ value }, { ...members, content: [{ ...extras, text }] });
   }
 
   const parts = (value !== undefined && !result.content ? [] : read(toolResult, result).content) ?? [];
   if (!result.isError) return done({ value, parts }, members);
-  throw new ToolError(describeFailure(parts, value) || 'The tool failed, and did not say why.');
+  const message = describeFailure(parts, value) || 'The tool failed, and did not say why.';
+  const blocks = listOf(result.content).filter((_block, at) => 'data' in (parts[at] ?? {}));
+  throw new ToolError(message, { mcp: () => ({ _meta: members?._meta, content: blocks }) });
 }
 
-/** An error is only a message, so its links and its structured content go into that. */
+/** Other protocols get only an error's message, so its links and its structured content go into that. */
 function describeFailure(parts: readonly Part[], value: Json | undefined): string {
   const texts = parts.flatMap((part) => (part.type === 'link' ? part.uri : 'text' in part ? part.text : []));
   if (value !== undefined && !texts.some((text) => repeats(text, value))) texts.push(encodeJson(value));

@@ -1,11 +1,14 @@
-import { Content, TercetError, ToolError, type CallIdentity, type Json, type ToolContext } from '#core';
+import { Content, IS_PASSED_ON, TercetError, ToolError, ToolResult } from '#core';
+import type { CallIdentity, ToolContext } from '#core';
 import { TransportError } from '../errors.js';
 import { followTask } from './follow-task.js';
-import type { Answers, Asking, CallStatus, ProxyContext, RemoteTasks, Working } from './status.js';
+import { jsonOf } from './status.js';
+import type { Answers, Asking, CallStatus, Done, ProxyContext, RemoteTasks, Working } from './status.js';
 
 const DEFAULT_POLL_MS = 2000;
 const MAX_OUTAGE_MS = 15 * 60_000;
 const MAX_ROUNDS = 100;
+const DONE: Done = { state: 'done' };
 /** Reading `ctx.signal` creates it, which is a good part of a call's cost, and most calls end sooner than this. */
 const SIGNAL_DELAY_MS = 50;
 
@@ -18,15 +21,31 @@ export async function proxyCall<Ref>(
   tasks: RemoteTasks<Ref>,
   ctx: ToolContext,
   firstStep = 'send',
-): Promise<Json | Content | undefined> {
+): Promise<unknown> {
   // A status is plain JSON, which the compiler cannot tell of any `Ref`.
   const record = (step: string, work: () => Promise<CallStatus<Ref>>, options?: { idempotent: boolean }) =>
     ctx.step<unknown>(step, work, options) as Promise<CallStatus<Ref>>;
   const sendOnce = async (step: string, work: () => Promise<CallStatus<Ref>>) => {
-    const reply = await record(step, work);
+    // Recording the last reply would encode and decode it, and keep only an error's message. If the call is about to
+    // end without ever being stored, nothing will read that record, so the reply goes round it.
+    const last: { done?: Done; error?: unknown } = {};
+    const isPassedOn = () => (ctx as { [IS_PASSED_ON]?: boolean })[IS_PASSED_ON];
+    const reply = await record(step, async () => {
+      try {
+        const status = await work();
+        if (status.state !== 'done' || status.parts?.length || !isPassedOn()) return status;
+        last.done = status;
+        return DONE;
+      } catch (error) {
+        if (error instanceof ToolError && isPassedOn()) last.error = error;
+        throw error;
+      }
+    }).catch((error: unknown) => {
+      throw last.error ?? error;
+    });
     // If the run ended meanwhile, the step was not recorded, so `cancelProxiedCall` will not know of this task.
     if (reply.state !== 'done' && ctx.signal.aborted) await tasks.cancel(reply.ref, ctx);
-    return reply;
+    return last.done ?? reply;
   };
   let status = await sendOnce(firstStep, send);
   let answeredMark: string | undefined;
@@ -37,16 +56,20 @@ export async function proxyCall<Ref>(
         idempotent: true,
       });
     }
-    if (status.state === 'done')
-      return status.parts?.length || status.mcp
-        ? new Content(status.parts ?? [], status.value, status.mcp)
-        : status.value;
+    if (status.state === 'done') return resultOf(status);
     if (round > MAX_ROUNDS) throw new ToolError(`The other side asked more than ${MAX_ROUNDS} times.`);
     const asking = status as Asking<Ref>;
     const answers = await askCaller(asking, round, ctx);
     status = await sendOnce(`answer ${round}`, () => tasks.respond(asking.ref, answers, ctx));
     answeredMark = asking.mark;
   }
+}
+
+function resultOf(done: Done): unknown {
+  const { parts, value, mcp } = done;
+  const json = jsonOf(done);
+  if (json !== undefined) return new ToolResult(json, parts, mcp);
+  return parts?.length || mcp ? new Content(parts ?? [], value, mcp) : value;
 }
 
 /** The `onAbandon` of a tool that uses `proxyCall`. */

@@ -24,6 +24,17 @@ export interface Done {
   readonly mcp?: McpExtras;
 }
 
+const JSON_TEXT = Symbol('json');
+
+/** Keeps the JSON of the value, where the server has sent that too. It is under a symbol, so that it is not stored. */
+export function withJson(done: Done, json: string): Done {
+  return Object.assign(done, { [JSON_TEXT]: json });
+}
+
+export function jsonOf(done: Done): string | undefined {
+  return (done as { [JSON_TEXT]?: string })[JSON_TEXT];
+}
+
 export interface Working<Ref> {
   readonly state: 'working';
   readonly ref: Ref;

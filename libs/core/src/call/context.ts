@@ -16,6 +16,12 @@ export interface Ask<Source extends SchemaSource = SchemaSource> {
 /** Which call it is, and whose. */
 export type CallIdentity = Pick<ToolContext, 'caller' | 'taskId'>;
 
+/**
+ * Names a getter of `ctx` for Tercet's own proxies. It is true while the call is not stored and none of the user's code
+ * runs around it, so that what the handler returns goes to the caller and nowhere else.
+ */
+export const IS_PASSED_ON = Symbol('tercet.isPassedOn');
+
 /** What a step's function and its `undo` are given. */
 export interface StepInfo {
   /** The same on every attempt and replay, and unlike any other step's. Give it to the other system as its idempotency key. */

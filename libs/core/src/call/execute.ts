@@ -1,3 +1,4 @@
+import { getHeapStatistics } from 'node:v8';
 import { StreamableFile } from '@nestjs/common';
 import { isObservable } from 'rxjs';
 import type { Entry } from '../catalog/entry.js';
@@ -141,12 +142,14 @@ function asContent(file: StreamableFile): Content {
 const MIN_OFF_HEAP_LENGTH = 2 * 2 ** 20;
 
 /**
- * The same result, but no longer on the heap if it is large. Nothing says how large results will be until they are
- * there, and those of all running calls may come at once, and then wait their turn to be saved or sent.
+ * The same result, but no longer on the heap if it is large and the heap is filling. Nothing says how large results will
+ * be until they are there, and those of all running calls may come at once, and then wait their turn to be saved or sent.
  */
 function offHeap(result: ToolResult): ToolResult {
   const { json, parts, mcp } = result;
   if (json === undefined || json.length < MIN_OFF_HEAP_LENGTH) return result;
+  const heap = getHeapStatistics();
+  if (heap.used_heap_size < heap.heap_size_limit / 4) return result;
   const encoding = Buffer.byteLength(json) === json.length ? 'latin1' : 'utf16le';
   return new ToolResult(Buffer.from(json, encoding).toString(encoding), parts, mcp);
 }

@@ -191,7 +191,9 @@ function limitedRules(call: Call, { whitelist }: Catalog, counts: (rule: Rule) =
 function validateInput(next: Next, { maxDepth }: PipelineOptions): Next {
   const check = (call: Call, then: (call: Call, checked: Checked) => Promise<Outcome>) => {
     // The check and the handler may alter their input, and a task must keep it as it came.
-    const checked = call.entry.input.check(copyJson(call.request.input ?? {}));
+    const { input } = call.entry;
+    const given = call.request.input ?? {};
+    const checked = input.check(input.copiesValue ? given : copyJson(given));
     return checked instanceof Promise ? checked.then((done) => then(call, done)) : then(call, checked);
   };
   const accept = (call: Call, checked: Checked) => {

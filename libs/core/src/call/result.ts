@@ -156,6 +156,7 @@ export class ToolResult {
 
   /** Like `from`, for whoever will store the streams among its parts. */
   static withStreams(returned: unknown): ToolResult {
+    if (returned instanceof ToolResult) return returned;
     if (returned instanceof Content)
       return new ToolResult(encodeWhole(returned.value), returned.parts, returned.mcp);
     if (!Array.isArray(returned) || !returned.some((item) => item instanceof Content)) {

@@ -33,6 +33,8 @@ export interface Schema {
    * @param keepsGroups For an output: a `ClassSerializerInterceptor` has already decided on fields with `@Expose({ groups })`.
    */
   check(value: unknown, keepsGroups?: boolean): Checked | Promise<Checked>;
+  /** Whether `check` leaves a value as it is, and gives one that shares no object with it. */
+  readonly copiesValue?: boolean;
   /** An input for a `ValidationPipe`, which runs a class's transforms itself: text in each field whose transform parses text. */
   withTexts?(input: JsonObject): JsonObject;
 }

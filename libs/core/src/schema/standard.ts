@@ -1,5 +1,6 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { StandardJSONSchemaV1, StandardSchemaV1 } from '@standard-schema/spec';
-import type { z } from 'zod';
+import { z } from 'zod';
 import { messageOf, SetupError, type Issue } from '../errors.js';
 import { hasJsonNumber, isObject } from '../json.js';
 import { normalize, publish, type Role } from './json/publish.js';
@@ -27,12 +28,18 @@ const STOCK_MESSAGE =
 
 export function compileStandard(source: StandardSchemaV1, role: Role, refusesJsonNumbers: boolean): Schema {
   const standard = source['~standard'];
-  const schema = withoutUnusedDefinitions(normalize(jsonSchemaOf(standard, role), role));
+  let isPlain = standard.vendor === 'zod';
+  const described = jsonSchemaOf(standard, role, (part) => (isPlain &&= isPlainZod(part)));
+  const schema = withoutUnusedDefinitions(normalize(described, role));
+  let compiled: StandardSchemaV1 | undefined;
+  const validate = (value: unknown) =>
+    (isPlain ? (compiled ??= z.compile(source as z.ZodType)) : source)['~standard'].validate(value);
   const gate = new Validator(withoutFormats(schema));
   const hasBigints = someSchema(schema, isBigint);
   return {
     json: publish(schema, role),
     unmerged: schema,
+    copiesValue: isPlain,
     check(value) {
       if (refusesJsonNumbers && hasJsonNumber(value)) {
         const read = withoutJsonNumbers(value, schema);
@@ -45,10 +52,25 @@ export function compileStandard(source: StandardSchemaV1, role: Role, refusesJso
 
       const finish = (result: StandardSchemaV1.Result<unknown>): Checked =>
         result.issues ? { issues: reword(result.issues, value, schema) } : result;
-      const result = standard.validate(hasBigints ? withBigints(value, schema) : value);
+      const result = validate(hasBigints ? withBigints(value, schema) : value);
       return 'then' in result ? result.then(finish) : finish(result);
     },
   };
+}
+
+/** These make a new value, or hold none that could be changed. */
+const PLAIN_ZOD_TYPES = new Set([
+  ...['string', 'number', 'boolean', 'bigint', 'null', 'enum', 'literal', 'never'],
+  ...['object', 'array', 'tuple', 'record', 'union', 'optional', 'nullable', 'default'],
+]);
+
+/**
+ * Whether a part of a schema runs none of its author's code, passes on no object as it came, and can be read by our own
+ * zod. Only a schema of such parts is compiled, since a compiled one runs a refinement twice for input that fails.
+ */
+function isPlainZod({ _zod: { def, version } }: z.core.$ZodType): boolean {
+  const runsCode = def.checks?.some(({ _zod }) => _zod.def.check === 'custom');
+  return PLAIN_ZOD_TYPES.has(def.type) && !runsCode && isDeepStrictEqual(version, z.core.version);
 }
 
 /** zod has no JSON Schema for a bigint, or for a default that is one, and asks what to publish in their place. */
@@ -68,17 +90,19 @@ function withoutFormats({ format, ...schema }: JsonSchema): JsonSchema {
 function jsonSchemaOf(
   standard: StandardSchemaV1.Props & Partial<StandardJSONSchemaV1.Props>,
   role: Role,
+  onZodPart: (part: z.core.$ZodType) => unknown,
 ): JsonSchema {
   if (!standard.jsonSchema) {
     throw new SetupError(
       `This ${standard.vendor} schema cannot describe itself as JSON Schema. Use a library with Standard JSON Schema, such as zod 4.2 or later (not zod/mini), or give a JSON Schema.`,
     );
   }
+  const override = ({ zodSchema }: { zodSchema: z.core.$ZodType }) => onZodPart(zodSchema);
   try {
     // 2020-12 is every protocol's default, and clients with a draft-07 validator refuse a schema that names it.
     const { $schema, ...schema } = standard.jsonSchema[role]({
       target: 'draft-2020-12',
-      libraryOptions: standard.vendor === 'zod' ? ZOD_OPTIONS : undefined,
+      libraryOptions: standard.vendor === 'zod' ? { ...ZOD_OPTIONS, override } : undefined,
     });
     return schema as JsonSchema;
   } catch (error) {

@@ -4,7 +4,7 @@ import { checkBatch, compiled, encodeJson, isObject, rpcResult, TercetError } fr
 import type { Json, JsonObject } from 'tercet/shell';
 import { forwardClientResponse } from './calls/questions.js';
 import { envelope, legacyMeta, modernMeta, NAME_PARAMS, type McpRequest } from './envelope.js';
-import { EncodedPage, parseParams, type Method, type Methods, type Result } from './method.js';
+import { ChunkedResult, parseParams, type Method, type Methods, type Result } from './method.js';
 import { DEFAULT_VERSION, LEGACY_VERSIONS, META, MODERN_VERSION, type Era } from './protocol.js';
 import { forwardCancellation, RequestContext } from './request-context.js';
 import { describeServer, type ServerState } from './server.js';
@@ -65,10 +65,8 @@ export class Dispatcher {
   private encode(result: Result, { id, modern }: RequestContext): McpResponse['body'] {
     if (typeof result === 'string')
       return rpcResult(id, modern ? `${result.slice(0, -1)},${this.modernResultEnd}` : result);
-    if (result instanceof EncodedPage) {
-      const start = rpcResult(id, '').slice(0, -1);
-      return [start, result.bytes, `${result.extraMembers}${modern ? `,${this.modernResultEnd}` : '}'}}`];
-    }
+    if (result instanceof ChunkedResult)
+      return [rpcResult(id, '').slice(0, -1), ...result.chunks, modern ? `,${this.modernResultEnd}}` : '}}'];
     const meta = modern && { _meta: { ...result._meta, ...this.modernResultMeta } };
     return rpcResult(id, encodeJson(meta ? { resultType: 'complete', ...result, ...meta } : result));
   }

@@ -1,5 +1,5 @@
 import type { z } from 'zod';
-import { checked } from 'tercet/shell';
+import { checked, decodeJson, encodeJson, type BodyChunks, type JsonObject } from 'tercet/shell';
 import type { McpRequest } from './envelope.js';
 import type { Era } from './protocol.js';
 import type { RequestContext } from './request-context.js';
@@ -25,10 +25,10 @@ export function parseParams({ params }: Method, request: McpRequest): unknown {
 }
 
 /**
- * What a method returns. A string is JSON that is already encoded. The dispatcher appends members to a string or
- * a page, so these must be non-empty objects with no `resultType` and no `_meta`.
+ * What a method returns. A string is JSON that is already encoded. The dispatcher appends members to an encoded
+ * result, so that must be a non-empty object with no `resultType` and no `_meta`.
  */
-export type Result = ObjectResult | EncodedPage | string;
+export type Result = ObjectResult | ChunkedResult | string;
 
 export interface ObjectResult {
   readonly resultType?: string;
@@ -36,18 +36,13 @@ export interface ObjectResult {
   readonly [member: string]: unknown;
 }
 
-/** A page of a listing. It is large and sent many times, so it is kept as bytes. */
-export class EncodedPage {
-  /**
-   * @param bytes A JSON object without its closing brace.
-   * @param extraMembers Further members, each after a comma.
-   */
-  constructor(
-    readonly bytes: Buffer,
-    readonly extraMembers = '',
-  ) {}
+/** A large encoded result. It is sent chunk by chunk, since joining the chunks would copy them. */
+export class ChunkedResult {
+  /** @param chunks A JSON object without its closing brace. */
+  constructor(readonly chunks: BodyChunks) {}
+}
 
-  toString(): string {
-    return `${this.bytes.toString()}${this.extraMembers}}`;
-  }
+export function decodeResult(result: Result): JsonObject {
+  if (result instanceof ChunkedResult) return decodeResult(`${result.chunks.join('')}}`);
+  return decodeJson(typeof result === 'string' ? result : encodeJson(result)) as JsonObject;
 }

@@ -11,7 +11,7 @@ import {
   type JsonObject,
 } from 'tercet/shell';
 import { NAME_PARAMS, type McpRequest } from './envelope.js';
-import { EncodedPage, parseParams, type Method } from './method.js';
+import { decodeResult, parseParams, type Method } from './method.js';
 import { LEGACY_VERSIONS, META, type Era } from './protocol.js';
 import { RequestContext } from './request-context.js';
 import { cacheHint, describeServer, type ServerState } from './server.js';
@@ -39,8 +39,7 @@ export async function serveViaSdk(
     try {
       const result = await accepted.handle(parseParams(accepted, request), context);
       if (context.canceled) ownResponse = ACCEPTED;
-      const isEncoded = typeof result === 'string' || result instanceof EncodedPage;
-      ownResult = decodeJson(isEncoded ? result.toString() : encodeJson(result)) as JsonObject;
+      ownResult = decodeResult(result);
       return ownResult;
     } catch (thrown) {
       ownResponse = context.errorResponse(thrown);

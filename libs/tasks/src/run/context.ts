@@ -1,4 +1,14 @@
-import { announce, messageOf, quote, serialize, TercetError, ToolResult, unpack, type AsJson } from '#core';
+import {
+  announce,
+  IS_PASSED_ON,
+  messageOf,
+  quote,
+  serialize,
+  TercetError,
+  ToolResult,
+  unpack,
+  type AsJson,
+} from '#core';
 import type {
   Announcement,
   Ask,
@@ -108,6 +118,10 @@ export class Context implements ToolContext {
 
   get signal(): AbortSignal {
     return this.#run.signal;
+  }
+
+  get [IS_PASSED_ON](): boolean {
+    return !this.#run.isTask && this.#options.executor.isPlainProxy(this.#run.call.entry);
   }
 
   get log(): Log {

@@ -65,11 +65,12 @@ export function internalFailure({ origin }: Call): Failure {
   return asFailure(internalError(origin.requestId));
 }
 
-function asFailure({ code, message, lacking, retryAfterMs }: Failure): Failure {
+function asFailure({ code, message, lacking, retryAfterMs, mcp }: TercetError): Failure {
   return {
     code,
     message: maskCallbacks(message),
     ...(lacking && { lacking }),
     ...(retryAfterMs && { retryAfterMs }),
+    ...(mcp && { mcp }),
   };
 }

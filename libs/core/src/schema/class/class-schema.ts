@@ -23,6 +23,7 @@ const MAX_RULES_AT_ONCE = 50;
  * own `plainToInstance` takes quadratic time in an object's keys, and fails on a key named `constructor`.
  */
 export class ClassSchema implements Schema {
+  readonly copiesValue: boolean;
   private readonly hasInstanceRules: boolean;
   private readonly readsText: boolean;
   private readonly runners;
@@ -41,6 +42,9 @@ export class ClassSchema implements Schema {
         declaration.transforms.length > 0 ||
         ['Date', 'BigInt'].includes(becomes?.name ?? ''),
     );
+    // A transform is given the plain object too.
+    this.copiesValue =
+      role === 'input' && properties.every(({ declaration }) => declaration.transforms.length === 0);
     this.readsText = properties.some(({ isReadAsText }) => isReadAsText);
     this.runners = new Map(
       properties.flatMap(({ instanceRules }) => instanceRules.map((rule) => [rule, runnerOf(rule)])),
@@ -107,13 +111,16 @@ export class ClassSchema implements Schema {
     for (const property of this.classes.get(type) ?? []) {
       const { key, name, field, transforms } = property.declaration;
       const here = keys && [...keys, name];
-      if (plain[name] !== undefined && Object.hasOwn(plain, name)) {
-        let value = property.becomes ? this.convert(property, plain[name], deferred, here) : plain[name];
+      const given = plain[name];
+      if (given !== undefined && Object.hasOwn(plain, name)) {
+        let value: unknown = given;
+        if (property.becomes) value = this.convert(property, given, deferred, here);
+        else if (this.copiesValue) value = copyJson(given);
         try {
           if (isInput && transforms.length > 0) value = transformed(property, value, plain);
         } catch {
           // A transform such as `value.trim()` meets the value before any rule has.
-          deferred?.issues.add(here ?? [], mismatch(property.published, plain[name]));
+          deferred?.issues.add(here ?? [], mismatch(property.published, given));
           continue;
         }
         if (isInput) instance[key] = value;

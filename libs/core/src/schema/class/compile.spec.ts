@@ -214,7 +214,9 @@ it('passes a free-form object through untouched', () => {
     @is.IsObject() data!: object;
   }
   const data = JSON.parse('{"constructor":1,"__proto__":{"admin":true}}');
-  expect(input(Input).check({ data }).value.data).toBe(data);
+  const passed = input(Input).check({ data }).value.data;
+  expect(Object.entries(passed)).toEqual(Object.entries(data));
+  expect(Object.getPrototypeOf(passed)).toBe(Object.getPrototypeOf(data));
 });
 
 it('names the class, the property and the fix when a type cannot be worked out', () => {

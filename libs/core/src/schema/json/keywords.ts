@@ -1,26 +1,34 @@
-import type { FuncKeywordDefinition } from 'ajv';
+import type { _, CodeKeywordDefinition, FuncKeywordDefinition, KeywordCxt, KeywordDefinition } from 'ajv';
 import { isObject } from '../../json.js';
 import { lengthOf } from '../messages.js';
 
-/** Ajv's own keywords count the code points of every string. A code point is one or two UTF-16 units, so `length` mostly decides. */
-const LENGTHS: FuncKeywordDefinition[] = [
-  {
-    keyword: 'maxLength',
-    validate: (most: number, text: string) =>
-      text.length <= most || (text.length <= most * 2 && lengthOf(text) <= most),
-  },
-  {
-    keyword: 'minLength',
-    validate: (least: number, text: string) => text.length >= least * 2 || lengthOf(text) >= least,
-  },
+/**
+ * Ajv's own keywords count the code points of every string. A code point is one or two UTF-16 units, so `length` mostly
+ * decides. They are written as code, since for a function Ajv would build the path of each string.
+ */
+function lengthKeywords(code: typeof _): CodeKeywordDefinition[] {
   // A pattern never meets a string that is too long.
-].map((definition) => ({
-  ...definition,
-  type: 'string',
-  schemaType: 'number',
-  errors: false,
-  before: 'pattern',
-}));
+  const common = { type: 'string', schemaType: 'number', before: 'pattern' } as const;
+  const count = ({ gen, data }: KeywordCxt) => code`${gen.scopeValue('func', { ref: lengthOf })}(${data})`;
+  return [
+    {
+      ...common,
+      keyword: 'maxLength',
+      code(cxt) {
+        const [length, most] = [code`${cxt.data}.length`, cxt.schemaCode];
+        cxt.fail(code`${length} > ${most} && (${length} > ${most} * 2 || ${count(cxt)} > ${most})`);
+      },
+    },
+    {
+      ...common,
+      keyword: 'minLength',
+      code(cxt) {
+        const [length, least] = [code`${cxt.data}.length`, cxt.schemaCode];
+        cxt.fail(code`${length} < ${least} * 2 && ${count(cxt)} < ${least}`);
+      },
+    },
+  ];
+}
 
 const originals = new WeakMap<unknown[], unknown[]>();
 
@@ -45,5 +53,10 @@ function canonical(value: unknown): unknown {
   );
 }
 
-/** Standard keywords, in place of those of Ajv that are slow on large values. */
-export const REPLACEMENTS = [...LENGTHS, UNIQUE_ITEMS];
+/**
+ * Standard keywords, in place of those of Ajv that are slow on large values.
+ * @param code Ajv's template tag for code.
+ */
+export function replacements(code: typeof _): KeywordDefinition[] {
+  return [...lengthKeywords(code), UNIQUE_ITEMS];
+}

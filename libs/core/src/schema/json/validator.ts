@@ -1,4 +1,4 @@
-import type { Ajv, FuncKeywordDefinition, ValidateFunction } from 'ajv';
+import type { _, Ajv, FuncKeywordDefinition, ValidateFunction } from 'ajv';
 import type { FormatsPlugin } from 'ajv-formats';
 import { createRequire } from 'node:module';
 import { messageOf, SetupError, type Issue } from '../../errors.js';
@@ -6,7 +6,7 @@ import { hasJsonNumber, listOf, mapJsonNumbers } from '../../json.js';
 import { nearestDouble } from '../../json-number.js';
 import type { JsonSchema } from '../schema.js';
 import { explain, TESTS } from './explain.js';
-import { rememberOriginal, REPLACEMENTS } from './keywords.js';
+import { rememberOriginal, replacements } from './keywords.js';
 import { hasReferences } from './references.js';
 import { toRegExp } from './structure.js';
 import { fitsIn, mapChildren, someSchema } from './walk.js';
@@ -58,14 +58,19 @@ export class Validator {
   }
 }
 
+interface AjvModule {
+  readonly default: typeof Ajv;
+  readonly _: typeof _;
+}
+
 /** An Ajv keeps all that it ever compiled, and each `$id`. One for each schema is freed with that schema. */
 function createAjv(schema: JsonSchema, allErrors: boolean, regExpOf: typeof toRegExp): Ajv {
   const isDraft7 =
     typeof schema.$schema === 'string'
       ? /draft-0\d/.test(schema.$schema)
       : someSchema(schema, (node) => Array.isArray(node.items));
-  const Dialect = require(isDraft7 ? 'ajv' : 'ajv/dist/2020.js') as typeof Ajv;
-  const ajv = new Dialect({
+  const dialect = require(isDraft7 ? 'ajv' : 'ajv/dist/2020.js') as AjvModule;
+  const ajv = new dialect.default({
     allErrors,
     verbose: true,
     ownProperties: true,
@@ -86,7 +91,8 @@ function createAjv(schema: JsonSchema, allErrors: boolean, regExpOf: typeof toRe
   if (someSchema(schema, (node) => 'format' in node)) {
     (require('ajv-formats') as FormatsPlugin)(ajv, { keywords: false });
   }
-  for (const definition of REPLACEMENTS) ajv.removeKeyword(String(definition.keyword)).addKeyword(definition);
+  for (const definition of replacements(dialect._))
+    ajv.removeKeyword(String(definition.keyword)).addKeyword(definition);
   return ajv.removeKeyword('id').addKeyword(RUN_TESTS);
 }
 

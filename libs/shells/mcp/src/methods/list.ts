@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { perView, type ToolInfo, type View } from 'tercet/shell';
-import { defineMethod, EncodedPage, type Method } from '../method.js';
+import { ChunkedResult, defineMethod, type Method } from '../method.js';
 import { ERROR_CODES, McpError } from '../protocol.js';
 import { cacheHint } from '../server.js';
 import type { McpSettings } from '../settings.js';
@@ -39,7 +39,7 @@ export function listMethod<Entry extends Pick<ToolInfo, 'name'>>(
     handle({ cursor }, { gateway, modern }) {
       // Some clients ask for the first page with an empty cursor.
       const page = pagesOf(gateway.view).get(cursor === '' ? undefined : cursor);
-      if (page) return new EncodedPage(page, modern ? cacheMembers : '');
+      if (page) return new ChunkedResult(modern ? [page, cacheMembers] : [page]);
       throw new McpError(
         ERROR_CODES.invalidParams,
         'The cursor is not valid, or the list has changed. List again without one.',

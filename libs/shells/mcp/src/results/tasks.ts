@@ -9,7 +9,7 @@ import {
   type TaskState,
 } from 'tercet/shell';
 import { toInputRequests, type InputKey } from '../calls/questions.js';
-import type { ObjectResult } from '../method.js';
+import { decodeResult, type ObjectResult } from '../method.js';
 import type { RequestContext } from '../request-context.js';
 import { encodeResult, errorResult } from './tools.js';
 
@@ -60,8 +60,7 @@ function describeOutcome(task: Task, { gateway, version }: RequestContext): obje
   const { state, tool, questions, result, error } = task;
   const complete = (toolResult: object) => ({ result: { resultType: 'complete', ...toolResult } });
   if (questions) return { inputRequests: toInputRequests(questions, inputKeyFor(task)) };
-  const encoded = result && encodeResult(result, gateway.view.find(tool), version);
-  if (encoded) return complete(typeof encoded === 'string' ? (decodeJson(encoded) as object) : encoded);
+  if (result) return complete(decodeResult(encodeResult(result, gateway.view.find(tool), version)));
   if (!error || state === 'canceled') return undefined;
   return error.code === 'tool_error' ? complete(errorResult(error)) : { error: toRpcError(error) };
 }

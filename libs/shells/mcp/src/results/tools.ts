@@ -1,12 +1,16 @@
 import type { CallToolResult, ToolAnnotations } from '@modelcontextprotocol/server';
-import { decodeJson, encodeJson, HANDLE_SCHEMA, nestSchema } from 'tercet/shell';
-import type { Failure, Issue, JsonObject, JsonSchema, ToolInfo, ToolResult } from 'tercet/shell';
+import { encodeJson, HANDLE_SCHEMA, nestSchema } from 'tercet/shell';
+import type { Failure, JsonSchema, TercetError, ToolInfo, ToolResult } from 'tercet/shell';
+import { ChunkedResult, decodeResult, type Result } from '../method.js';
 import { META } from '../protocol.js';
 import { toContentBlock, withExtras, withMembers } from './content.js';
 
 /** Where a mounted tool's value goes if it does not fit the tool's output schema, which a client would hold it to. */
 const UNVALIDATED = 'unvalidated_result';
 const UNVALIDATED_SCHEMA = { type: 'object', required: [UNVALIDATED] };
+
+/** Up to this length, joining a result's chunks costs less than sending them one by one. */
+const MAX_JOINED_LENGTH = 16_384;
 
 /** A tool as `tools/list` has it. */
 export function describeTool(tool: ToolInfo): object {
@@ -44,24 +48,21 @@ function isWrapped(output: JsonSchema): boolean {
 }
 
 /** A `CallToolResult`. The value was encoded when the tool returned it, and is spliced in as it is. */
-export function encodeResult(
-  result: ToolResult,
-  tool: ToolInfo | undefined,
-  version: string,
-): string | JsonObject {
+export function encodeResult(result: ToolResult, tool: ToolInfo | undefined, version: string): Result {
   const { json, parts, mcp } = result;
-  const content =
+  const chunks =
     parts.length > 0 || json === undefined
-      ? JSON.stringify(parts.map((part) => toContentBlock(part, version)))
-      : `[{"type":"text","text":${json.startsWith('"') ? json : JSON.stringify(json)}}]`;
+      ? ['{"content":', JSON.stringify(parts.map((part) => toContentBlock(part, version)))]
+      : ['{"content":[{"type":"text","text":', json.startsWith('"') ? json : JSON.stringify(json), '}]'];
   const wrapper = mcp?.missesOutput
     ? UNVALIDATED
     : tool?.outputSchema && isWrapped(tool.outputSchema) && 'result';
-  const structured = wrapper ? `{"${wrapper}":${json ?? 'null'}}` : json;
-  const encoded = structured?.startsWith('{')
-    ? `{"content":${content},"structuredContent":${structured}}`
-    : `{"content":${content}}`;
-  return mcp?.members ? withExtras(decodeJson(encoded) as JsonObject, result) : encoded;
+  if (wrapper) chunks.push(`,"structuredContent":{"${wrapper}":`, json ?? 'null', '}');
+  else if (json?.startsWith('{')) chunks.push(',"structuredContent":', json);
+
+  if (mcp?.members) return withExtras(decodeResult(new ChunkedResult(chunks)), result);
+  const isLarge = chunks.some(({ length }) => length > MAX_JOINED_LENGTH);
+  return isLarge ? new ChunkedResult(chunks) : `${chunks.reduce((text, chunk) => text + chunk)}}`;
 }
 
 export function structuredResult(value: object): CallToolResult {
@@ -73,10 +74,12 @@ export function errorResult({
   code,
   message,
   issues,
-}: Failure & { issues?: readonly Issue[] }): CallToolResult {
+  mcp,
+}: Failure & Pick<TercetError, 'issues' | 'mcp'>): CallToolResult {
+  const { _meta, content = [] } = (mcp?.() ?? {}) as Partial<CallToolResult>;
   return {
-    content: [{ type: 'text', text: message }],
+    content: [{ type: 'text', text: message }, ...content],
     isError: true,
-    _meta: { [META.error]: { code, issues } },
+    _meta: { ..._meta, [META.error]: { code, issues } },
   };
 }
