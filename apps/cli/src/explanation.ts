@@ -1,9 +1,10 @@
-import type { Explanation, NeededApprovals, RuleSummary, UsedTool } from '#admin';
+import type { Explanation, KeyHolder, NeededApprovals, RuleSummary, UsedTool } from '#admin';
 import { printLines, printTable } from './terminal.js';
 
-export function printExplanation(explanation: Explanation, hasInput: boolean): void {
-  const { caller, tool, shells, rules, rateLimits, through, uses } = explanation;
+export function printExplanation(explanation: Explanation & KeyHolder, hasInput: boolean): void {
+  const { caller, key, tool, shells, rules, rateLimits, through, uses } = explanation;
   const memberships = [
+    ...(key === undefined ? [] : [`the key at ${key}`]),
     ...(caller.tenant === undefined ? [] : [`tenant ${caller.tenant}`]),
     ...caller.groups.map((name) => `group:${name}`),
     ...caller.scopes.map((name) => `scope:${name}`),

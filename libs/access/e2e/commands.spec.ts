@@ -80,6 +80,15 @@ describe('tercet explain', () => {
     ]);
   });
 
+  test('explains each key of a rotation whose rights differ, and allows what any of them may', async () => {
+    const { tercet, edit } = open();
+    edit('tercet.yaml', (text) =>
+      text.replace('groups: [support] }]', 'groups: [support] }, { id: bot, key: a-new-key }]'),
+    );
+    const { code, allowed, otherKeys } = await tercet('explain key:bot order --json');
+    expect([code, allowed, otherKeys]).toMatchObject([0, false, [{ allowed: true, key: 'tercet.yaml:3' }]]);
+  });
+
   test('believes of a token only what its issuer may assert', async () => {
     const explained = await open().tercet('explain jwt:corp/ann order --group root --group support --json');
     expect(explained).toMatchObject({

@@ -1,14 +1,8 @@
-import type { Configuration } from '#config';
-import { conditionOf, describeLimit, didYouMean, isAmong, principalsOf, quote, reaches } from '#core';
-import {
-  SetupError,
-  TercetError,
-  type Approvals,
-  type Caller,
-  type Catalog,
-  type Entry,
-  type Rule,
-} from '#core';
+import { callerNamed } from '#access';
+import { BUILT_IN_SHELLS, type Configuration } from '#config';
+import { conditionOf, copyJson, describeLimit, didYouMean, isAmong, isServedOn, principalsOf } from '#core';
+import { quote, reaches, repairFor, SetupError, TercetError } from '#core';
+import type { Approvals, Caller, Catalog, Checked, Entry, JsonObject, Rule, ToolInfo } from '#core';
 
 export interface Verdict {
   readonly shell: string;
@@ -50,7 +44,8 @@ export interface UsedTool extends NeededApprovals {
   readonly refused: boolean;
 }
 
-export interface Explanation extends NeededApprovals {
+/** What the rules on one tool say of a caller. The approvals hold on every shell, whichever a rule's `via` names. */
+export interface Access extends NeededApprovals {
   readonly caller: Caller;
   readonly tool: string;
   /** On any shell. */
@@ -59,10 +54,19 @@ export interface Explanation extends NeededApprovals {
   /** Every rule that names the tool. */
   readonly rules: readonly RuleSummary[];
   readonly rateLimits: readonly string[];
+}
+
+export interface Explanation extends Access {
   /** The caller's tools that lead to this one by `uses`, which needs no rule. */
   readonly through: readonly string[];
   /** The tools that this one leads to by `uses`. */
   readonly uses: readonly UsedTool[];
+}
+
+export interface KeyHolder {
+  readonly caller: Caller;
+  /** Where their key is configured, as `file:line`. Set only if its id stands for callers who differ. */
+  readonly key?: string;
 }
 
 /** A rule that has a say in a call, with the value of its condition. One with no condition is true. */
@@ -74,8 +78,31 @@ interface Evaluated extends Pick<RuleSummary, 'error'> {
 const NOT_MOUNTED = 'its upstream is down, or it is withheld until "tercet lock" accepts it';
 const NO_APPROVALS: NeededApprovals = { approvals: [], conditionalApprovals: [] };
 
+/** Everyone whom a caller's id stands for. Keys share an id during a rotation, and may differ in groups, scopes or claims. */
+export function keyHolders({ settings: { auth }, source }: Configuration, named: Caller): KeyHolder[] {
+  const { id, tenant } = named;
+  const distinct = new Map<string, KeyHolder>();
+  for (const [index, key] of auth.apiKeys.entries()) {
+    if (`key:${key.id}` !== id || key.tenant !== tenant) continue;
+    const caller = callerNamed(id, { groups: [], scopes: [], tenant }, { ...auth, apiKeys: [key] });
+    distinct.set(JSON.stringify(caller), { caller, key: source.locate(['auth', 'apiKeys', index]) });
+  }
+  return distinct.size > 1 ? [...distinct.values()] : [{ caller: named }];
+}
+
+/** Checks an input as a call would, repairs included. */
+export async function checkInput(
+  { settings }: Configuration,
+  entry: Entry,
+  sent: JsonObject,
+): Promise<Checked> {
+  const checked = await entry.input.check(copyJson(sent));
+  const repaired = checked.issues ? repairFor(entry, sent, settings.limits.depth) : sent;
+  return repaired === sent ? checked : entry.input.check(repaired);
+}
+
 /**
- * Says why a caller may or may not use a tool. The verdicts come from the whitelist, and only the reasons from here.
+ * Says why a caller may or may not use a tool, directly or through another.
  * @param input What the handler would get, if that is known.
  */
 export function explain(
@@ -86,11 +113,35 @@ export function explain(
   input?: unknown,
 ): Explanation {
   const { whitelist, entries } = catalog;
-  const { shellNames } = configuration;
   const entry = entries.get(tool);
   if (!entry && !catalog.mayComeLater(tool))
     throw new SetupError(`There is no tool ${quote(tool)}.${didYouMean(tool, entries.keys())}`);
 
+  const access = accessTo(configuration, catalog, caller, tool, input);
+  const through = [...entries.values()]
+    .filter((other) => usedBy(catalog, other).has(tool))
+    .filter((other) => configuration.shellNames.some((shell) => whitelist.allows(caller, shell, other)))
+    .map(({ info }) => info.name);
+  const used = entry && access.allowed ? [...usedBy(catalog, entry)] : [];
+  return {
+    ...access,
+    ...(!access.allowed && through.length === 0 && NO_APPROVALS),
+    through,
+    uses: used.flatMap((name) => entries.get(name) ?? []).map((each) => usedTool(catalog, caller, each)),
+  };
+}
+
+/** The verdicts come from the whitelist, and only the reasons from here. */
+export function accessTo(
+  configuration: Configuration,
+  catalog: Catalog,
+  caller: Caller,
+  tool: string,
+  input?: unknown,
+): Access {
+  const { whitelist, entries } = catalog;
+  const { shellNames } = configuration;
+  const entry = entries.get(tool);
   const evaluated = entry ? evaluateRules(catalog, caller, entry, input) : [];
   const own = evaluated.filter(({ rule }) => isAmong(caller, rule.to));
   const names = principalsOf(caller);
@@ -110,7 +161,9 @@ export function explain(
   });
 
   const shells = shellNames.map((shell): Verdict => {
-    if (!entry) return { shell, listed: false, allowed: false, advertised: false, reason: NOT_MOUNTED };
+    const unserved = entry && whyNotServed(shell, entry.info);
+    if (!entry || unserved)
+      return { shell, listed: false, allowed: false, advertised: false, reason: unserved ?? NOT_MOUNTED };
     const listed = whitelist.allows(caller, shell, entry);
     const advertised = whitelist.advertised(shell).find(tool) !== undefined;
     if (entry.info.builtin)
@@ -127,17 +180,15 @@ export function explain(
   });
 
   const allowed = shells.some((verdict) => verdict.allowed);
-  const through = [...entries.values()]
-    .filter((other) => usedBy(catalog, other).has(tool))
-    .filter((other) => shellNames.some((shell) => whitelist.allows(caller, shell, other)))
-    .map(({ info }) => info.name);
-  const used = entry && allowed ? [...usedBy(catalog, entry)] : [];
-  return {
-    ...{ caller, tool, allowed, shells, rules, through },
-    rateLimits: own.filter(mayCount).flatMap(limitOf),
-    ...(allowed || through.length > 0 ? approvalsOf(evaluated) : NO_APPROVALS),
-    uses: used.flatMap((name) => entries.get(name) ?? []).map((each) => usedTool(catalog, caller, each)),
-  };
+  const rateLimits = own.filter(mayCount).flatMap(limitOf);
+  return { caller, tool, allowed, shells, rules, rateLimits, ...approvalsOf(evaluated) };
+}
+
+/** Why no rule can open an entry on a shell, if none can. A shell of one's own may serve any kind. */
+export function whyNotServed(shell: string, info: ToolInfo): string | undefined {
+  if (!isServedOn(shell, info)) return "it is an app's own tool, and only MCP has apps";
+  const hasOnlyTools = shell !== 'mcp' && BUILT_IN_SHELLS.includes(shell);
+  return hasOnlyTools && info.kind !== 'tool' ? `only MCP has ${info.kind}s` : undefined;
 }
 
 /** The caller's own rules on a tool or, if they have none, the approvals that `ctx.call` would hold them to. */

@@ -5,8 +5,11 @@ export { auditRoutes } from './audit.js';
 export { consoleRoutes, type ConsoleAnswers, type ConsoleDependencies } from './console/routes.js';
 
 export {
+  checkInput,
   explain,
+  keyHolders,
   type Explanation,
+  type KeyHolder,
   type NeededApprovals,
   type RuleSummary,
   type UsedTool,

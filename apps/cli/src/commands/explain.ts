@@ -1,4 +1,5 @@
 import { Option } from 'commander';
+import type { Configuration } from '#config';
 import type { Catalog } from '#core';
 import { command, repeatable } from '../command.js';
 import { CommandError, EXIT_NEGATIVE, exitAfterOutput } from '../exit.js';
@@ -25,11 +26,20 @@ const examples = [
 ];
 
 /** The input of `--input` as the tool's handler would get it. */
-async function checkedInput({ entries }: Catalog, tool: string, given?: string): Promise<unknown> {
-  const schema = entries.get(tool)?.input;
-  if (given === undefined || !schema) return undefined;
-  const [{ describeIssues }, { readInput }] = await Promise.all([import('#core'), import('../input.js')]);
-  const checked = await schema.check(await readInput([], given));
+async function checkedInput(
+  configuration: Configuration,
+  { entries }: Catalog,
+  tool: string,
+  given?: string,
+): Promise<unknown> {
+  const entry = entries.get(tool);
+  if (given === undefined || !entry) return undefined;
+  const [{ describeIssues }, { checkInput }, { readInput }] = await Promise.all([
+    import('#core'),
+    import('#admin'),
+    import('../input.js'),
+  ]);
+  const checked = await checkInput(configuration, entry, await readInput([], given));
   if (checked.issues)
     throw new CommandError(`--input is not valid for ${tool}. ${describeIssues(checked.issues)}.`);
   return checked.value;
@@ -44,7 +54,13 @@ async function explainForToken(given: string, tool: string | undefined, options:
   const token = await checkToken(given, configuration);
   const explanation =
     token.valid && tool !== undefined
-      ? explain(configuration, catalog, token.caller, tool, await checkedInput(catalog, tool, options.input))
+      ? explain(
+          configuration,
+          catalog,
+          token.caller,
+          tool,
+          await checkedInput(configuration, catalog, tool, options.input),
+        )
       : undefined;
   if (options.json) printJson({ token, ...explanation });
   else printToken(token);
@@ -83,7 +99,10 @@ export default withApp(
     if (options.token !== undefined || name === undefined || tool === undefined)
       throw new CommandError('Give a caller and a tool, or --token and at most a tool.');
     const { configuration, catalog } = await inspect(options);
-    const [{ callerNamed }, { explain }] = await Promise.all([import('#access'), import('#admin')]);
+    const [{ callerNamed }, { explain, keyHolders }] = await Promise.all([
+      import('#access'),
+      import('#admin'),
+    ]);
     const { group: groups = [], scope: scopes = [], tenant } = options;
     const { readInput } = await import('../input.js');
     const claims = await readInput(options.claim ?? []);
@@ -91,9 +110,18 @@ export default withApp(
     const { DEVELOPER } = await import('../dev/developer.js');
     const isDeveloper = name === DEVELOPER.id && !auth.apiKeys.some(({ id }) => `key:${id}` === name);
     const caller = isDeveloper ? DEVELOPER : callerNamed(name, { groups, scopes, tenant, claims }, auth);
-    const input = await checkedInput(catalog, tool, options.input);
-    const explanation = explain(configuration, catalog, caller, tool, input);
-    if (options.json) printJson(explanation);
-    else printExplanation(explanation, input !== undefined);
-    exitAfterOutput(explanation.allowed ? 0 : EXIT_NEGATIVE);
+    const input = await checkedInput(configuration, catalog, tool, options.input);
+    const explanations = keyHolders(configuration, caller).map((holder) => ({
+      ...holder,
+      ...explain(configuration, catalog, holder.caller, tool, input),
+    }));
+    const otherKeys = explanations.slice(0, -1);
+    if (options.json) printJson({ ...explanations.at(-1), ...(otherKeys.length > 0 && { otherKeys }) });
+    else {
+      for (const [at, explanation] of explanations.entries()) {
+        if (at > 0) printLines('');
+        printExplanation(explanation, input !== undefined);
+      }
+    }
+    exitAfterOutput(explanations.some(({ allowed }) => allowed) ? 0 : EXIT_NEGATIVE);
   });

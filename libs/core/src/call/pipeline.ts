@@ -203,16 +203,21 @@ function validateInput(next: Next, { maxDepth }: PipelineOptions): Next {
   };
   const acceptOrRepair = (call: Call, checked: Checked) => {
     const { request, entry } = call;
-    if (!checked.issues || entry.strict) return accept(call, checked);
-    // In a tool that changes something, null might mean "clear this field".
-    const dropsNulls = entry.strict === false || entry.info.effect === 'read';
-    const input = repairInput(request.input, entry.input, { dropsNulls, maxDepth });
+    const input = checked.issues ? repairFor(entry, request.input, maxDepth) : request.input;
     if (input === request.input) return accept(call, checked);
     // From here on it is as if the caller had sent this: it is stored, approved, compared and replayed.
     call.request = { ...request, input };
     return check(call, accept);
   };
   return (call) => check(call, acceptOrRepair);
+}
+
+/** What is checked in place of an input that failed its check: the same input, if nothing can be repaired. */
+export function repairFor(entry: Entry, input: CallRequest['input'], maxDepth: number): CallRequest['input'] {
+  if (entry.strict) return input;
+  // In a tool that changes something, null might mean "clear this field".
+  const dropsNulls = entry.strict === false || entry.info.effect === 'read';
+  return repairInput(input, entry.input, { dropsNulls, maxDepth });
 }
 
 /** Finds which rules count for this input, and so who must approve. */
