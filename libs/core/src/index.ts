@@ -20,6 +20,7 @@ export { defineResource, Resource, type ResourceOptions, type ResourceTraits } f
 export * from './catalog/rule.js';
 export * from './catalog/tool.js';
 export * from './catalog/toolset.js';
+export { UriTemplate } from './catalog/uri-template.js';
 export * from './catalog/whitelist.js';
 export * from './conditions/load.js';
 export * from './errors.js';

@@ -31,6 +31,14 @@ export class UriTemplate {
     this.pattern = new RegExp(`^${escape(head)}${groups.join('')}$`);
   }
 
+  /** The URI that has these variables. One that is not given is empty. */
+  expand(variables: Readonly<Record<string, string>>): string {
+    return this.text.replace(EXPRESSION, (_expression, allowsSlashes: string, name: string) => {
+      const value = variables[name] ?? '';
+      return (allowsSlashes ? value.split('/') : [value]).map(encodeURIComponent).join('/');
+    });
+  }
+
   /** The decoded variables, if the URI is one of this template's. */
   match(uri: string): Record<string, string> | undefined {
     const values = uri.length <= MAX_URI_LENGTH ? this.pattern.exec(uri)?.slice(1) : undefined;

@@ -1,7 +1,16 @@
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 import { isTaskTool, type McpCalls, type McpClient, type McpRequest } from '#clients';
-import { describeIssues, isObject, issuesOf, jsonObject, messageOf, ToolError, valueAt } from '#core';
+import {
+  describeIssues,
+  isObject,
+  issuesOf,
+  jsonObject,
+  messageOf,
+  ToolError,
+  UriTemplate,
+  valueAt,
+} from '#core';
 import type { Completions, Effect, JsonObject, JsonSchema, Tracer } from '#core';
 import type { AdapterContext, Listing, SkippedTool, UpstreamTool } from '../../adapter.js';
 
@@ -210,12 +219,12 @@ function invalidEntry(item: unknown, error: z.ZodError): SkippedTool {
 }
 
 /** Fills in a resource template. No value can lead out of the part of the server that the template stands for. */
-function expandUri(template: string, variables: JsonObject): string {
-  return template.replace(/\{(\+?)(\w+)\}/g, (_expression, allowsSlashes: string, name: string) => {
-    const value = variables[name] as string;
-    if (value.split(/[/\\]/).includes('..')) throw new ToolError(`The value of "${name}" may not hold "..".`);
-    return (allowsSlashes ? value.split('/') : [value]).map(encodeURIComponent).join('/');
-  });
+function expandUri(uri: string, variables: JsonObject): string {
+  const template = new UriTemplate(uri);
+  const values = variables as Record<string, string>;
+  const leadsOut = template.variables.find((name) => values[name]?.split(/[/\\]/).includes('..'));
+  if (leadsOut) throw new ToolError(`The value of "${leadsOut}" may not hold "..".`);
+  return template.expand(values);
 }
 
 /** The `x-mcp-header` marks are for the upstream's own proxies. Our callers need not send those headers. */
