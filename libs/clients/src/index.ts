@@ -8,8 +8,8 @@ export { readDescription } from './anp/description.js';
 export { signedFetch, type Signer } from './anp/signing.js';
 export type { McpCalls } from './mcp/calls.js';
 export type { McpClient } from './mcp/client.js';
-export type { SessionState, SessionStore } from './mcp/session.js';
-export type { SessionsOptions } from './mcp/sessions.js';
+export type { OpenSession, SessionState, SessionStore } from './mcp/session.js';
+export type { SessionsOptions, SessionsReport } from './mcp/sessions.js';
 export type { McpRequest } from './mcp/open-call.js';
 
 export { followTask } from './tasks/follow-task.js';

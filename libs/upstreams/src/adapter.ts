@@ -1,4 +1,4 @@
-import type { CallStatus, RemoteTasks, Signer } from '#clients';
+import type { CallStatus, RemoteTasks, SessionsReport, Signer } from '#clients';
 import type {
   Announcement,
   Caller,
@@ -32,6 +32,8 @@ export interface Adapter {
   readonly isStatic?: boolean;
   /** Those of its document or card, once that has been read. They may say where its users sign in. */
   securitySchemes?: Json;
+  /** Gives nothing if callers have no sessions of their own. */
+  sessions?(): Promise<SessionsReport> | undefined;
   /** Ends whatever the upstream keeps for a caller. */
   endSessionOf?(caller: CallerIdentity): Promise<void>;
   /** Whether a call that has had its first answer still needs this connection or child process. */

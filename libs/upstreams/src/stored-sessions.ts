@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto';
-import type { SessionsOptions, SessionState, SessionStore } from '#clients';
+import type { OpenSession, SessionsOptions, SessionState, SessionStore } from '#clients';
 import { qualifiedId, type Caller, type JsonObject, type Update } from '#core';
 import type { AdapterContext, Deployment } from './adapter.js';
 import { callerIndex, PAGE_SIZE, takeRecord, type CallerRecord } from './caller-records.js';
@@ -70,6 +70,16 @@ class StoredSessions implements SessionStore {
 
   count(tenant?: string): Promise<number> {
     return this.deployment.store.count(this.indexOf(tenant));
+  }
+
+  async latest(limit: number): Promise<OpenSession[]> {
+    const { store } = this.deployment;
+    const page = await store.range<SessionRecord>(this.name, { descending: true, limit });
+    return page.flatMap(({ value, position }) => {
+      const caller = this.open(value)?.caller;
+      const idleMs = Math.max(0, store.now() - parseInt(position));
+      return caller ? { caller: { id: caller.id, tenant: caller.tenant }, idleMs } : [];
+    });
   }
 
   async *takeIdle(ageMs: number): AsyncIterable<Sealed> {

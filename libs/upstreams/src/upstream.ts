@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { SessionsReport } from '#clients';
 import {
   announce,
   namesMatching,
@@ -10,7 +11,7 @@ import {
   type Log,
 } from '#core';
 import type { Outbound } from '#outbound';
-import type { Adapter, AdapterContext, Listing, UpstreamSpec, UpstreamTool } from './adapter.js';
+import type { Adapter, AdapterContext, Listing, SkippedTool, UpstreamSpec, UpstreamTool } from './adapter.js';
 import { Accounts } from './credentials/accounts.js';
 import { isNotConnected } from './credentials/grants.js';
 import { tokenSourceOf } from './credentials/index.js';
@@ -114,10 +115,19 @@ export class Upstream {
     };
   }
 
+  /** Every tool that it lists and that is not mounted, whether or not a rule names it. */
+  get absentTools(): SkippedTool[] {
+    return [...this.tools.withheld, ...this.tools.skipped];
+  }
+
+  async sessions(): Promise<SessionsReport | undefined> {
+    return (await this.adapter.catch(() => undefined))?.sessions?.();
+  }
+
   /** Whether a name or pattern that matches nothing may be one of this upstream's absent tools, and not a typing mistake. */
   mayExplain(pattern: string): boolean {
     if (!couldBeUnder(this.spec.name, pattern)) return false;
-    const absent = [...this.tools.withheld, ...this.tools.skipped].map(({ tool }) => [tool, true] as const);
+    const absent = this.absentTools.map(({ tool }) => [tool, true] as const);
     return !this.hasListed || namesMatching(pattern, new Map(absent)).length > 0;
   }
 

@@ -18,7 +18,7 @@ export interface UpstreamsChange {
 
 /** All of a process's upstreams. They connect independently: none waits for another. */
 export class Upstreams {
-  private all: readonly Upstream[] = [];
+  all: readonly Upstream[] = [];
   /** Those that a reload replaced or removed, which may still have calls to finish. */
   private earlier: readonly Upstream[] = [];
 

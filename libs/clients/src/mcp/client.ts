@@ -46,7 +46,8 @@ const RESUBSCRIBE_BACKOFF = { first: 1000, longest: 30_000 };
 export class McpClient {
   /** The gateway's own connection. */
   private readonly own: Connector;
-  private readonly sessions?: Sessions;
+  /** Absent if all callers share one. */
+  readonly sessions?: Sessions;
   private isClosed = false;
 
   constructor(

@@ -1,4 +1,4 @@
-import { backoff, isAnonymous, type Caller, type JsonObject } from '#core';
+import { backoff, isAnonymous, type Caller, type CallerIdentity, type JsonObject } from '#core';
 import { RequestAborter } from '#outbound';
 import type { Connection } from './connection.js';
 import { Connector } from './connector.js';
@@ -14,6 +14,12 @@ export interface SessionState extends JsonObject {
   readonly capabilities: JsonObject;
 }
 
+/** A session as operators see it. It never has the session's id, with which anyone might use it. */
+export interface OpenSession {
+  readonly caller: CallerIdentity;
+  readonly idleMs: number;
+}
+
 /** Where the processes of a deployment keep their callers' sessions of one server. */
 export interface SessionStore {
   /**
@@ -25,6 +31,8 @@ export interface SessionStore {
   add(caller: Caller, state: SessionState): Promise<SessionState>;
   /** Of one tenant, or else of all callers. */
   count(tenant?: string): Promise<number>;
+  /** Those that were used last. */
+  latest(limit: number): Promise<OpenSession[]>;
   /** Removes those last used before `ageMs` ago. Each is given to only one process. */
   takeIdle(ageMs: number): AsyncIterable<{ caller: Caller; state: SessionState }>;
   take(caller: Caller): Promise<SessionState | undefined>;

@@ -5,7 +5,7 @@ import type { Connection } from './connection.js';
 import type { Connector } from './connector.js';
 import type { McpTarget } from './handshake.js';
 import type { ClientProfile } from './protocol.js';
-import { Session, type SessionState, type SessionStore } from './session.js';
+import { Session, type OpenSession, type SessionState, type SessionStore } from './session.js';
 import { endSession } from './transports/http.js';
 
 export interface SessionsOptions {
@@ -17,6 +17,14 @@ export interface SessionsOptions {
   readonly requestFor?: (caller: Caller) => HttpRequest;
 }
 
+/** The sessions in the store, and the child processes of this process. */
+export interface SessionsReport {
+  readonly open: number;
+  readonly max: number;
+  /** Those that were used last. */
+  readonly latest: readonly OpenSession[];
+}
+
 interface Opening {
   readonly caller: Caller;
   readonly done: Promise<unknown>;
@@ -24,6 +32,7 @@ interface Opening {
 
 /** How many sessions a process keeps at hand, each with a socket. It reads any other from the store again. */
 const CACHED_SESSIONS = 256;
+const REPORTED_SESSIONS = 50;
 const MAX_SWEEP_INTERVAL_MS = 30_000;
 /** Anyone can make anonymous calls, so those may take only this share of the sessions. */
 const ANONYMOUS_SHARE = 1 / 4;
@@ -76,6 +85,19 @@ export class Sessions {
       if (--session.requests === 0 && (isUnwanted || this.sessions.get(key) !== session))
         void this.drop(session);
     }
+  }
+
+  async report(): Promise<SessionsReport> {
+    const { store, max } = this.options;
+    const local = [...this.sessions.values()]
+      .filter(({ isLocal }) => isLocal)
+      .map(({ caller: { id, tenant }, requests, usedAt }) => ({
+        caller: { id, tenant },
+        idleMs: requests > 0 ? 0 : performance.now() - usedAt,
+      }));
+    const [count, stored] = await Promise.all([store.count(), store.latest(REPORTED_SESSIONS)]);
+    const latest = [...local, ...stored].sort((a, b) => a.idleMs - b.idleMs).slice(0, REPORTED_SESSIONS);
+    return { open: local.length + count, max, latest };
   }
 
   /** Ends a caller's session or child processes, in every process. */

@@ -47,6 +47,10 @@ export class UpstreamsService {
     @Inject(PUBLIC_URL) private readonly publicUrl: string,
   ) {}
 
+  get all(): Upstreams['all'] {
+    return this.upstreams?.all ?? [];
+  }
+
   get health(): UpstreamHealth[] {
     return this.upstreams?.health ?? [];
   }

@@ -106,6 +106,12 @@ export class Accounts implements TokenSource {
     await resume();
   }
 
+  /** A `pending` account still waits for its code, and the issuer has given access already. */
+  async stateOf(caller: CallerIdentity): Promise<'connected' | 'pending' | undefined> {
+    if (await this.grants.get(caller, 'confirmed')) return 'connected';
+    return (await this.grants.get(caller, 'pending')) && 'pending';
+  }
+
   /** Resolves to whether there was a grant, and whether its issuer confirmed the revocation. */
   async disconnect(caller: CallerIdentity): Promise<{ wasConnected: boolean; revoked: boolean }> {
     // Ending the session takes the token.

@@ -23,6 +23,7 @@ export async function open(context: AdapterContext): Promise<Adapter> {
   const calls = new McpCalls(client, bus);
   return {
     list: () => listAll(client, calls, context),
+    sessions: () => client.sessions?.report(),
     endSessionOf: (caller) => client.endSessionOf(bareCaller(caller)),
     hasOpenCalls: () => calls.hasOpenCalls,
     close: () => Promise.all([client.close(), calls.close()]),
