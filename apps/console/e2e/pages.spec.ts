@@ -79,12 +79,14 @@ describeBrowser('the console', (open) => {
     await page.getByLabel('View as').fill('key:alicia');
     await waitForText(page, 'Did you mean "alice"?');
     await page.getByLabel('View as').fill('key:alice');
+    await waitForTexts(rowsOf(page, 'Tools'), [/order.*Hidden no rule/, /refund.*Held on ANP/]);
+    await choose(page, 'Reachable');
     await waitForTexts(rowsOf(page, 'Tools'), [/refund/]);
     await page.getByRole('link', { name: 'refund' }).click();
     await waitForTexts(page.getByRole('list', { name: 'Verdicts' }).locator('.status'), [
       'Hidden',
       'Hidden',
-      'Allowed',
+      'Held',
       'Hidden',
     ]);
 
@@ -106,7 +108,7 @@ describeBrowser('the console', (open) => {
     ];
     const page = await open(await start([order], { expose }), 'olga', 'catalog/order');
     await waitForTexts(page.getByRole('list', { name: 'Verdicts' }).locator('.status'), [
-      'Allowed',
+      'May be held',
       'Depends',
       'Hidden',
       'Hidden',
@@ -141,6 +143,7 @@ describeBrowser('the console', (open) => {
       ['MCP', '/mcp'],
       ['A2A', '/a2a'],
       ['ANP', '/anp/rpc'],
+      ['REST', '/api/tools/order'],
     ]) {
       await choose(page, shell);
       await button(page, 'Call').click();
@@ -218,12 +221,19 @@ describeBrowser('the console', (open) => {
     test('the directory lists agents with their leases, by action', async () => {
       const gateway = await start([order], { ...DIRECTORY, store: newStore() });
       const page = await open(gateway, 'olga', 'directory');
+      await page.clock.setFixedTime(Date.now() + 3_600_000);
       await waitForText(page, 'No agents yet');
+      const capabilities = ['a', 'b', 'c', 'd', 'file'].map((action) => ({ action }));
       await register(gateway, agent({ agentId: 'a' }));
-      await register(gateway, agent({ agentId: 'b', name: 'Clerk', capabilities: [{ action: 'file' }] }));
+      await register(gateway, agent({ agentId: 'b', name: 'Clerk', capabilities }));
       await waitForTexts(rowsOf(page, 'Agents'), [/Librarian.*search key:alice .*left of 10 min/, /Clerk/]);
       await page.getByLabel('Action').fill('file');
       await waitForTexts(rowsOf(page, 'Agents'), [/Clerk/]);
+      await page.getByRole('link', { name: 'Clerk' }).click();
+      await waitForTexts(
+        rowsOf(page, 'Actions'),
+        capabilities.map(({ action }) => action),
+      );
     });
   });
 

@@ -1,10 +1,11 @@
-import { exec as execute } from 'node:child_process';
+import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
+import { callerOf } from '../../e2e/src/support/caller.js';
 import { AUTH, http, useGateways } from '../../e2e/src/support/gateways.js';
-import { tool } from '../../e2e/src/support/tools.js';
+import { TEXT_FIELD, tool } from '../../e2e/src/support/tools.js';
 
 const start = useGateways();
-const SHELLS = ['mcp', 'a2a', 'anp'];
+const SHELLS = ['mcp', 'a2a', 'anp', 'rest'];
 
 const echo = tool({ name: 'echo', effect: 'read' }, (input, ctx) => ({ ...input, by: ctx.caller.id }));
 const FOR_OPERATORS = { expose: [{ tools: ['*'], to: ['group:operators'] }] };
@@ -13,6 +14,12 @@ const api = ({ adminUrl }, path, options) =>
   http(`${adminUrl}/api/console/${path}`, { key: 'olga', ...options });
 const tryCall = (gateway, shell, input = {}, options = {}) =>
   api(gateway, 'try', { body: { tool: 'echo', shell, input }, ...options });
+
+function paste(command, key) {
+  const running = promisify(execFile)('sh', { env: { PATH: process.env.PATH, TERCET_KEY: key } });
+  running.child.stdin.end(command);
+  return running.then(({ stdout }) => stdout);
+}
 
 const recordsOfEcho = async ({ adminUrl }, key) =>
   (await http(`${adminUrl}/api/audit?tool=echo`, { key })).body.records;
@@ -38,10 +45,20 @@ test('the page is served on the admin listener only, under a policy that allows 
     expect((await http(missing, { key: 'olga' })).status).toBe(404);
 });
 
-test('everything but signing in is for operators alone', async () => {
+test("all but signing in and one's own things is for operators alone", async () => {
   const gateway = await start([echo], { expose: [{ tools: ['*'], to: ['anyone'] }] });
-  for (const path of ['overview', 'task-stats', 'directory', 'catalog', 'catalog/echo', 'try']) {
-    const body = path === 'try' ? { tool: 'echo', shell: 'anp', input: {} } : undefined;
+  for (const path of [
+    'overview',
+    'task-stats',
+    'directory',
+    'agent?agent=a',
+    'catalog',
+    'catalog/echo',
+    'upstreams',
+    'explain',
+    'try',
+  ]) {
+    const body = { try: { tool: 'echo', shell: 'anp', input: {} }, explain: { tool: 'echo' } }[path];
     const answers = await Promise.all(
       [null, 'fiona', 'olga'].map((key) => api(gateway, path, { key, body })),
     );
@@ -70,19 +87,51 @@ describe('trying a tool', () => {
       const { body, text } = await tryCall(gateway, shell, input, { key });
       expect(body.response.body).toContain(result);
       expect(text).not.toContain(key);
-      const pasted = await promisify(execute)(body.curl, {
-        env: { PATH: process.env.PATH, TERCET_KEY: key },
-      });
-      expect(pasted.stdout).toContain(result);
+      expect(await paste(body.curl, key)).toContain(result);
     }
     const calls = (await recordsOfEcho(gateway, key)).map(({ shell }) => shell);
     expect(calls.reverse()).toEqual(SHELLS.flatMap((shell) => [shell, shell]));
   });
 
+  test.each(SHELLS)(
+    'over %s gives a curl that runs a write each time, with an input of any size',
+    async (shell) => {
+      const texts = [];
+      const gateway = await start([tool({ name: 'echo' }, ({ text }) => texts.push(text))], FOR_OPERATORS);
+      const text = `%s it's \\n"é"\n`.repeat(15_000);
+      const { curl } = (await tryCall(gateway, shell, { text })).body;
+      await paste(curl, 'olga');
+      await paste(curl, 'olga');
+      expect(texts.map((each) => each === text)).toEqual([true, true, true]);
+    },
+  );
+
+  test("follows and answers only one's own task", async () => {
+    const asking = tool({ resumable: true }, (_input, ctx) =>
+      ctx.ask('text', { message: '?', schema: TEXT_FIELD }),
+    );
+    const gateway = await start([asking], { expose: [{ tools: ['*'], to: ['anyone'] }] });
+    const { task_id } = await callerOf(gateway, 'alice').call('work');
+    const body = { answers: { text: { text: 'yes' } } };
+    for (const [key, status] of [
+      [null, 401],
+      ['olga', 404],
+      ['alice', 200],
+    ]) {
+      expect((await api(gateway, `own-tasks/${task_id}`, { key })).status).toBe(status);
+      expect((await api(gateway, `own-tasks/${task_id}/respond`, { key, body })).status).toBe(status);
+    }
+  });
+
   test('obeys the whitelist, shell by shell', async () => {
     const gateway = await start([echo], { expose: [{ tools: ['echo'], to: ['key:olga'], via: ['a2a'] }] });
     const answers = await Promise.all(SHELLS.map((shell) => tryCall(gateway, shell)));
-    expect(answers.map(({ body }) => body.response.body.includes('"by":'))).toEqual([false, true, false]);
+    expect(answers.map(({ body }) => body.response.body.includes('"by":'))).toEqual([
+      false,
+      true,
+      false,
+      false,
+    ]);
   });
 
   test('takes no address and no other caller from the browser', async () => {

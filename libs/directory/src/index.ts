@@ -1,3 +1,4 @@
+export type { Agent } from './agent.js';
 export type { RegistrantLookup } from './forwarder.js';
 export { agentId, directorySettings, type DirectorySettings } from './settings.js';
 

@@ -1,15 +1,15 @@
-import { AsyncContent } from '../components/async-content.js';
+import type { ConsoleAnswers } from '#admin';
+import { AsyncContent, EmptyState } from '../components/async-content.js';
 import { JsonCode } from '../components/code.js';
 import { Card, DescriptionList, Disclosure, PageHeader } from '../components/containers.js';
-import { Status } from '../components/status.js';
 import { Identifier } from '../components/text.js';
 import { duration } from '../data/format.js';
 import { useResource } from '../data/hooks.js';
-import { withQuery, type Query } from '../data/route.js';
+import type { Query } from '../data/route.js';
 import type { Tool } from '../data/types.js';
+import { AccessCard } from './access.js';
 import { ToolBadges } from './tool-badges.js';
 import { TryOut } from './try-out.js';
-import { ViewAs, viewAsQuery } from './view-as.js';
 
 interface ToolPageProps {
   name: string;
@@ -19,51 +19,46 @@ interface ToolPageProps {
 }
 
 export function ToolPage({ name, query, callerId, seesTenants }: ToolPageProps) {
-  const path = `api/console/catalog/${name}`;
-  const tool = useResource<Tool>(path, 15_000);
-  const viewAs = viewAsQuery(query);
+  // Often enough for the form to follow a schema that is being edited under `tercet dev`.
+  const described = useResource<ConsoleAnswers['tool']>(`api/console/catalog/${name}`, 3000);
   return (
     <>
       <PageHeader title={name} parent={{ label: 'Catalog', page: 'catalog', query }} />
-      <AsyncContent from={tool}>
-        {(data) => (
-          <div className="halves">
-            <div className="stack">
-              <About tool={data} />
-              <Card title="Access">
-                <div className="padded stack">
-                  <div className="row">
-                    <ViewAs {...{ query, seesTenants }} />
-                  </div>
-                  {viewAs.as ? <AccessAs path={withQuery(path, viewAs)} /> : <Access {...data.access} />}
-                </div>
-              </Card>
+      <AsyncContent from={described}>
+        {(tool) =>
+          'problem' in tool ? (
+            <EmptyState icon="catalog" title="Not in the catalog">
+              {tool.problem}
+            </EmptyState>
+          ) : (
+            <div className="halves">
+              <div className="stack">
+                <About tool={tool} />
+                <AccessCard {...{ tool, query, seesTenants }} />
+              </div>
+              <TryOut {...{ tool, callerId }} />
             </div>
-            {data.kind === 'tool' && <TryOut tool={data} callerId={callerId} />}
-          </div>
-        )}
+          )
+        }
       </AsyncContent>
     </>
   );
 }
 
-function AccessAs({ path }: { path: string }) {
-  return (
-    <AsyncContent from={useResource<Tool>(path, 15_000)}>
-      {({ access }) => <Access {...access} />}
-    </AsyncContent>
-  );
-}
-
 function About({ tool }: { tool: Tool }) {
-  const { description, timeout, attempts, concurrency, uses, inputSchema, outputSchema } = tool;
+  const { title, description, mounted, timeout, attempts, concurrency, uses, inputSchema, outputSchema } =
+    tool;
   const schemas = Object.entries({ 'Input schema': inputSchema, 'Output schema': outputSchema });
   return (
     <Card title="About" aside={<ToolBadges {...tool} />}>
       <div className="padded stack">
-        <p className="prose">{description}</p>
+        {title && <strong dir="auto">{title}</strong>}
+        <p className="prose" dir="auto">
+          {description}
+        </p>
         <DescriptionList
           items={{
+            Upstream: mounted && <Identifier>{mounted.upstream}</Identifier>,
             Timeout: duration(timeout),
             Attempts: attempts,
             'At once': concurrency,
@@ -83,59 +78,4 @@ function About({ tool }: { tool: Tool }) {
       </div>
     </Card>
   );
-}
-
-/** Whether the whitelist admits one caller on each shell, and why. */
-function Access(access: Tool['access']) {
-  const { caller, shells, rules, rateLimits, through, uses } = access;
-  const listed = (names: readonly string[], separator: string) =>
-    names.length > 0 && <Identifier>{names.join(separator)}</Identifier>;
-  return (
-    <>
-      <DescriptionList
-        items={{
-          Caller: <Identifier>{caller.id}</Identifier>,
-          Groups: listed(caller.groups, ', '),
-          Scopes: listed(caller.scopes, ', '),
-          Conditions: listed(
-            rules.flatMap(({ matches, when, error }) =>
-              when && matches.length > 0 ? `${when}${error ? ` (${error})` : ''}` : [],
-            ),
-            '; ',
-          ),
-          'Needs approval by': listed(
-            [
-              ...approversIn(access),
-              ...uses.flatMap((used) => approversIn(used).map((who) => `for ${used.tool}: ${who}`)),
-            ],
-            ', and ',
-          ),
-          'Rate limit': listed(rateLimits, ', '),
-          'Also through': listed(through, ', '),
-        }}
-      />
-      <ul className="verdicts" aria-label="Verdicts">
-        {shells.map((verdict) => (
-          <li key={verdict.shell}>
-            <strong>{verdict.shell.toUpperCase()}</strong>
-            <VerdictStatus {...verdict} />
-            <span className="muted">{verdict.reason}</span>
-          </li>
-        ))}
-      </ul>
-    </>
-  );
-}
-
-function approversIn(needed: Pick<Tool['access'], 'approvals' | 'conditionalApprovals'>): string[] {
-  return [
-    ...needed.approvals.map((approvers) => approvers.join(' or ')),
-    ...needed.conditionalApprovals.map(({ approvers, when }) => `${approvers.join(' or ')} when ${when}`),
-  ];
-}
-
-function VerdictStatus({ listed, allowed, dependsOnInput }: Tool['access']['shells'][number]) {
-  if (dependsOnInput) return <Status tone="warn">Depends</Status>;
-  if (allowed) return <Status tone="good">Allowed</Status>;
-  return <Status tone="plain">{listed ? 'Refused' : 'Hidden'}</Status>;
 }

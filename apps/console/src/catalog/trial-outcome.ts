@@ -9,7 +9,7 @@ interface Handle {
 
 /** The members of an MCP, A2A or ANP response that say how a call went. */
 interface RpcResponse {
-  readonly error?: unknown;
+  readonly error?: { readonly data?: Handle };
   readonly result?:
     | (Handle & {
         readonly isError?: boolean;
@@ -19,19 +19,31 @@ interface RpcResponse {
     | null;
 }
 
-/** All three protocols answer 200 to a call that failed, so the status alone would mislead. */
-export function outcomeOf({ status, body }: Trial['response']): {
-  label: string;
-  tone: Tone;
-  taskId?: string;
-} {
-  const { error, result } = (tryParseJson(body) ?? {}) as RpcResponse;
-  const state = result?.task?.status?.state ?? '';
-  if (status !== 200 || error || result?.isError || /_(?:FAILED|REJECTED|CANCELED)$/.test(state))
-    return { label: 'Error', tone: 'bad' };
-  const handle = result?.structuredContent ?? result;
-  const id = state ? result?.task?.id : handle?.poll_after_ms !== undefined && handle.task_id;
-  return typeof id === 'string' && state !== 'TASK_STATE_COMPLETED'
-    ? { label: 'Task', tone: 'busy', taskId: id }
-    : { label: 'Result', tone: 'good' };
+interface Outcome {
+  readonly label: string;
+  readonly tone: Tone;
+  readonly taskId?: string;
+}
+
+const RESULT: Outcome = { label: 'Result', tone: 'good' };
+const ERROR: Outcome = { label: 'Error', tone: 'bad' };
+
+const taskOr = (otherwise: Outcome, id: unknown): Outcome =>
+  typeof id === 'string' ? { label: 'Task', tone: 'busy', taskId: id } : otherwise;
+
+const idIn = (handle?: Handle | null) => handle?.poll_after_ms !== undefined && handle.task_id;
+
+/** All but REST answer 200 to a call that failed, so the status alone would mislead. */
+export function outcomeOf(shell: string, { status, body }: Trial['response']): Outcome {
+  const answer = tryParseJson(body) ?? {};
+  if (shell === 'rest') return status === 200 ? RESULT : taskOr(ERROR, status === 202 && idIn(answer));
+
+  const { error, result } = answer as RpcResponse;
+  // MCP has no tasks for resources and prompts, so one that asks a question gives its handle in an error.
+  if (error) return taskOr(ERROR, shell === 'mcp' && idIn(error.data));
+  const state = (shell === 'a2a' && result?.task?.status?.state) || '';
+  if ((status !== 200 && status !== 202) || (shell === 'mcp' && result?.isError)) return ERROR;
+  if (/_(?:FAILED|REJECTED|CANCELED)$/.test(state)) return ERROR;
+  if (state === 'TASK_STATE_COMPLETED') return RESULT;
+  return taskOr(RESULT, state ? result?.task?.id : idIn(result?.structuredContent ?? result));
 }

@@ -1,47 +1,46 @@
-import { useState, type SubmitEvent } from 'react';
+import { useEffect, useRef, type SubmitEvent } from 'react';
 import type { Json } from '#core';
 import { Card } from '../components/containers.js';
 import { SegmentedControl } from '../components/inputs.js';
 import { Notice } from '../components/status.js';
 import { Identifier } from '../components/text.js';
-import { useAction } from '../data/hooks.js';
-import { request } from '../data/request.js';
-import type { Tool, Trial } from '../data/types.js';
+import { useKeptState } from '../data/kept-state.js';
+import { parseJson } from '../data/parse-json.js';
+import type { Tool } from '../data/types.js';
 import { Exchange } from './exchange.js';
-import { JsonInput, SchemaFields } from './schema-form.js';
+import { JsonInput } from './form/controls.js';
+import { isObject } from './form/field-type.js';
+import { SchemaFields } from './form/fields.js';
+import { useInput, useTrial } from './use-trial.js';
 
-const SHELLS = [
-  ['mcp', 'MCP'],
-  ['a2a', 'A2A'],
-  ['anp', 'ANP'],
-] as const;
+const SHELLS = ['mcp', 'a2a', 'anp', 'rest'];
 
 const EDITORS = [
   ['form', 'Form'],
   ['json', 'JSON'],
 ] as const;
 
-/** Longer than the server waits for the tool, so that its own explanation arrives first. */
-const TRIAL_TIMEOUT_MS = 65_000;
+const VERBS = { tool: 'Call', resource: 'Read', prompt: 'Get' };
 
 export function TryOut({ tool, callerId }: { tool: Tool; callerId: string }) {
-  const [shell, setShell] = useState(SHELLS.find(([name]) => tool.own.includes(name))?.[0] ?? 'mcp');
-  const [editor, setEditor] = useState<'form' | 'json'>('form');
-  const [input, setInput] = useState<Json | undefined>(tool.example);
-  const [trial, setTrial] = useState<Trial>();
-  const { run, isBusy, error } = useAction();
+  const shells = SHELLS.filter((name) => tool.shells.includes(name));
+  const firstOwn = shells.find((name) => tool.own.includes(name));
+  const [shell, setShell] = useKeptState(`shell ${tool.name}`, firstOwn ?? 'mcp');
+  const [chosenEditor, setEditor] = useKeptState<'form' | 'json'>(`editor ${tool.name}`, 'form');
+  const [input, setInput] = useInput(tool);
+  const editor = input === undefined || isObject(input) ? chosenEditor : 'json';
+  const { attempt, isBusy, call } = useTrial(tool);
+
+  // Below a long form, the answer would arrive out of sight.
+  const answer = useRef<HTMLDivElement>(null);
+  useEffect(() => {
+    if (isBusy)
+      return () => void requestAnimationFrame(() => answer.current?.scrollIntoView({ block: 'nearest' }));
+  }, [isBusy]);
 
   function submit(event: SubmitEvent) {
     event.preventDefault();
-    run(async () => {
-      setTrial(undefined);
-      setTrial(
-        await request<Trial>('api/console/try', {
-          body: { tool: tool.name, shell, input: input ?? {} },
-          timeoutMs: TRIAL_TIMEOUT_MS,
-        }),
-      );
-    });
+    call(shell, input === undefined ? {} : input);
   }
 
   return (
@@ -58,15 +57,24 @@ export function TryOut({ tool, callerId }: { tool: Tool; callerId: string }) {
           )}
           {!tool.own.includes(shell) && (
             <Notice tone="warn">
-              No rule gives you this tool on {shell.toUpperCase()}, so the call will be refused. Being an
-              operator opens no tool.
+              No rule gives you this {tool.kind} on {shell.toUpperCase()}, so the call will be refused. Being
+              an operator opens no tool.
             </Notice>
           )}
-          {error && <Notice tone="bad">{error}</Notice>}
           <div className="row">
-            <SegmentedControl label="Protocol" options={SHELLS} value={shell} onChange={setShell} />
-            <button className="primary" aria-busy={isBusy}>
-              Call
+            <SegmentedControl
+              label="Protocol"
+              options={shells.map((name) => [name, name.toUpperCase()])}
+              value={shell}
+              onChange={setShell}
+            />
+            {/* A quick answer can come between the two clicks of a double click. */}
+            <button
+              className="primary"
+              aria-busy={isBusy}
+              onClick={(click) => click.detail > 1 && click.preventDefault()}
+            >
+              {VERBS[tool.kind]}
             </button>
             <span className="muted small">
               A real call, as <Identifier>{callerId}</Identifier>
@@ -74,7 +82,16 @@ export function TryOut({ tool, callerId }: { tool: Tool; callerId: string }) {
           </div>
         </form>
       </Card>
-      <div aria-live="polite">{trial && <Exchange {...trial} />}</div>
+      <div ref={answer} className="answer">
+        {attempt?.error && <Notice tone="bad">{attempt.error}</Notice>}
+        {attempt?.trial && (
+          <Exchange
+            {...attempt.trial}
+            shell={attempt.shell}
+            onRunAgain={() => call(attempt.shell, parseJson(attempt.inputJson) as Json, true)}
+          />
+        )}
+      </div>
     </div>
   );
 }

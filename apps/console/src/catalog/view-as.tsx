@@ -5,8 +5,12 @@ import { FilterInput } from '../components/inputs.js';
 const hasExternalClaims = (name = '') => /^(?:jwt|proxy|group|scope):/.test(name);
 const mayHaveTenant = (name = '') => name.startsWith('key:') || hasExternalClaims(name);
 
-export function viewAsQuery({ as, tenant, groups, scopes }: Query): Query {
-  return { as, ...(mayHaveTenant(as) && { tenant }), ...(hasExternalClaims(as) && { groups, scopes }) };
+export function viewAsQuery({ as, tenant, groups, scopes, claims }: Query): Query {
+  return {
+    as,
+    ...(mayHaveTenant(as) && { tenant }),
+    ...(hasExternalClaims(as) && { groups, scopes, claims }),
+  };
 }
 
 interface ViewAsProps {
@@ -32,6 +36,13 @@ export function ViewAs({ query, seesTenants, suggestions }: ViewAsProps) {
         <>
           <FilterInput query={query} name="groups" icon="person" label="With groups" />
           <FilterInput query={query} name="scopes" icon="person" label="With scopes" />
+          <FilterInput
+            query={query}
+            name="claims"
+            icon="person"
+            label="With claims"
+            placeholder={'With claims, as {"region": "eu"}'}
+          />
         </>
       )}
     </>

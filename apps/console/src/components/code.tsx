@@ -7,13 +7,23 @@ const MAX_INITIAL_CHARS = 20_000;
 
 const TOKEN = /("(?:[^"\\]|\\.)*":?|-?\d[\d.e+-]*|true|false|null)/;
 
+const QUOTED = /("[^"\\]*(?:\\.[^"\\]*)*")/;
+/** The blocks of Unicode whose letters are written from right to left. */
+const RIGHT_TO_LEFT = /[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\u{10800}-\u{10fff}\u{1e800}-\u{1efff}]/u;
+
+/** Lets a string in Hebrew or Arabic read from right to left, without changing places with the values beside it. */
+function isolateStrings(text: string): ReactNode {
+  if (!RIGHT_TO_LEFT.test(text)) return text;
+  return text.split(QUOTED).map((piece, index) => (index % 2 === 0 ? piece : <bdi key={index}>{piece}</bdi>));
+}
+
 function highlight(json: string): ReactNode[] {
   return json.split(TOKEN).map((piece, index) => {
     if (index % 2 === 0) return piece;
     const kind = piece.endsWith(':') ? 'key' : piece.startsWith('"') ? 'string' : 'literal';
     return (
       <span key={index} className={kind}>
-        {piece}
+        {isolateStrings(piece)}
       </span>
     );
   });
@@ -42,7 +52,9 @@ export function Code({ label, expanded, text, isJson }: Props & { text: string; 
   return (
     <figure className="code" aria-label={label}>
       <pre ref={block} tabIndex={0}>
-        {isTruncated ? shown.slice(0, MAX_INITIAL_CHARS) : isJson && !isLong ? highlight(shown) : shown}
+        {isJson && !isLong
+          ? highlight(shown)
+          : isolateStrings(isTruncated ? shown.slice(0, MAX_INITIAL_CHARS) : shown)}
       </pre>
       <button
         type="button"

@@ -5,6 +5,7 @@ interface ExactJson {
     reviver: (key: string, value: unknown, context?: { source?: string }) => unknown,
   ): unknown;
   rawJSON(source: string): unknown;
+  isRawJSON?(value: unknown): boolean;
 }
 
 const json = JSON as unknown as ExactJson;
@@ -30,3 +31,6 @@ export function tryParseJson(text: string): unknown {
     return undefined;
   }
 }
+
+/** Whether a value is a number, be it one that `parseJson` kept exact. */
+export const isNumber = (value: unknown) => typeof value === 'number' || json.isRawJSON?.(value) === true;

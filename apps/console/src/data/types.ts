@@ -5,7 +5,7 @@ import type { AnswerEntry, HeldCall, RetryAdvice, StateEntry } from '#tasks';
 export type ConsoleSession = ConsoleAnswers['session'];
 export type Overview = ConsoleAnswers['overview'];
 export type Catalog = ConsoleAnswers['catalog'];
-export type Tool = ConsoleAnswers['tool'];
+export type Tool = Exclude<ConsoleAnswers['tool'], { problem: string }>;
 export type Trial = ConsoleAnswers['trial'];
 
 export interface Paged {

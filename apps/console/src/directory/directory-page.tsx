@@ -2,26 +2,29 @@ import type { ConsoleAnswers } from '#admin';
 import { AsyncContent, EmptyState } from '../components/async-content.js';
 import { PageHeader } from '../components/containers.js';
 import { FilterInput } from '../components/inputs.js';
-import { Badge, ProgressBar } from '../components/status.js';
+import { Badge } from '../components/status.js';
 import { Pager, Table, type Column } from '../components/table.js';
-import { Identifier, useNow } from '../components/text.js';
-import { duration } from '../data/format.js';
+import { Identifier } from '../components/text.js';
+
 import { usePage } from '../data/hooks.js';
-import type { Query } from '../data/route.js';
+import { linkTo, type Query } from '../data/route.js';
+import { Lease } from './lease.js';
 
 type Directory = ConsoleAnswers['directory'];
 type Agent = Directory['agents'][number];
 
-const COLUMNS: Column<Agent>[] = [
+const columnsFor = (query: Query): Column<Agent>[] => [
   {
     title: 'Agent',
     layout: 'third',
     cell: ({ name, agentId, description }) => (
       <>
-        <p className="clip">
+        <a className="row-link clip" href={linkTo('directory', undefined, { ...query, agent: agentId })}>
           <bdi>{name}</bdi> <span className="muted name">{agentId}</span>
+        </a>
+        <p className="muted clip" dir="auto">
+          {description}
         </p>
-        <p className="muted clip">{description}</p>
       </>
     ),
   },
@@ -53,18 +56,6 @@ const COLUMNS: Column<Agent>[] = [
   { title: 'Lease', layout: 'fit', cell: (agent) => <Lease {...agent} /> },
 ];
 
-function Lease({ expiresAt, ttl }: Agent) {
-  const left = Math.max(0, Date.parse(expiresAt) - useNow());
-  return (
-    <>
-      <ProgressBar label="Lease" value={left} max={ttl * 1000} />
-      <p className="muted small">
-        {left >= 1000 ? `${duration(left)} left of ${duration(ttl * 1000)}` : 'Running out'}
-      </p>
-    </>
-  );
-}
-
 export function DirectoryPage({ query, seesTenants }: { query: Query; seesTenants: boolean }) {
   const { action, tenant, cursor } = query;
   const directory = usePage<Directory>(
@@ -95,7 +86,12 @@ export function DirectoryPage({ query, seesTenants }: { query: Query; seesTenant
           <>
             {agents.length > 0 ? (
               <div className="card">
-                <Table label="Agents" columns={COLUMNS} rows={agents} keyOf={({ agentId }) => agentId} />
+                <Table
+                  label="Agents"
+                  columns={columnsFor(query)}
+                  rows={agents}
+                  keyOf={({ agentId }) => agentId}
+                />
               </div>
             ) : isOn ? (
               <EmptyState icon="directory" title={action ? 'No agent offers that action' : 'No agents yet'}>

@@ -1,4 +1,5 @@
 import { Component, useEffect, useRef, type ReactNode } from 'react';
+import { AccountsPage } from '../accounts/accounts-page.js';
 import { ApprovalsPage } from '../approvals/approvals-page.js';
 import { AuditPage } from '../audit/audit-page.js';
 import { credential, signOut } from '../auth/credential.js';
@@ -9,6 +10,7 @@ import { Notice } from '../components/status.js';
 import { Identifier } from '../components/text.js';
 import { linkTo, useRoute, type Route } from '../data/route.js';
 import type { ConsoleSession } from '../data/types.js';
+import { AgentPage } from '../directory/agent-page.js';
 import { DirectoryPage } from '../directory/directory-page.js';
 import { OverviewPage } from '../overview/overview-page.js';
 import { TaskPage } from '../tasks/task-page.js';
@@ -27,16 +29,26 @@ const PAGES = {
   tasks: ({ id, query }, { seesTenants }) =>
     id ? <TaskPage {...{ id, query }} /> : <TasksPage {...{ query, seesTenants }} />,
   approvals: ({ id, query }, session) => <ApprovalsPage {...{ id, query, session }} />,
-  directory: ({ query }, { seesTenants }) => <DirectoryPage {...{ query, seesTenants }} />,
+  directory: ({ query }, { seesTenants }) =>
+    query.agent ? <AgentPage query={query} /> : <DirectoryPage {...{ query, seesTenants }} />,
   audit: ({ query }, { seesTenants }) => <AuditPage {...{ query, seesTenants }} />,
+  accounts: () => <AccountsPage />,
 } satisfies Record<string, (route: Route, session: ConsoleSession) => ReactNode>;
 
 type PageName = keyof typeof PAGES;
 
 /** This only hides links. The server decides who may see a page. */
-function pagesFor({ operator, staff }: ConsoleSession): PageName[] {
-  if (staff) return Object.keys(PAGES) as PageName[];
-  return operator ? ['tasks', 'approvals', 'directory', 'audit'] : ['approvals'];
+function pagesFor({ operator, staff, hasAccounts }: ConsoleSession): PageName[] {
+  const isShown: Record<PageName, boolean> = {
+    overview: staff,
+    catalog: staff,
+    tasks: operator,
+    approvals: true,
+    directory: operator,
+    audit: operator,
+    accounts: hasAccounts,
+  };
+  return (Object.keys(PAGES) as PageName[]).filter((page) => isShown[page]);
 }
 
 export function AppLayout({ session }: { session: ConsoleSession }) {
@@ -44,7 +56,7 @@ export function AppLayout({ session }: { session: ConsoleSession }) {
   const main = useRef<HTMLElement>(null);
   const pages = pagesFor(session);
   const current = pages.find((page) => page === route.page) ?? pages[0] ?? 'approvals';
-  const pageKey = linkTo(current, route.id);
+  const pageKey = linkTo(current, route.id, { agent: route.query.agent });
 
   useEffect(() => {
     scrollTo(0, 0);

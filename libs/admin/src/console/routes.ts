@@ -1,10 +1,24 @@
 import { bodyOf, json, problem, queryOf, type Method } from 'tercet/shell';
 import { hasTenants } from '#access';
-import { TercetError, type TenantScope } from '#core';
+import { isAnonymous, TercetError, type TenantScope } from '#core';
 import type { Exchange, HostRoute, RouteGroup } from '#http';
+import type { Upstreams } from '#upstreams';
 import { operatorRoute } from '../operator.js';
-import { describeTool, listCatalog, viewAsQuery, type CatalogDependencies } from './catalog.js';
-import { agentFilter, listAgents, type DirectoryDependencies } from './directory.js';
+import {
+  catalogQuery,
+  describeTool,
+  explainCall,
+  explainRequest,
+  listCatalog,
+  type CatalogDependencies,
+} from './catalog.js';
+import {
+  agentFilter,
+  agentQuery,
+  describeAgent,
+  listAgents,
+  type DirectoryDependencies,
+} from './directory.js';
 import { Overview, type OverviewDependencies } from './overview.js';
 import {
   beginSignIn,
@@ -15,7 +29,16 @@ import {
   type SignInDependencies,
 } from './sign-in.js';
 import { staticFileRoutes } from './static-files.js';
-import { trial, tryTool, type ShellUrl, type TrialDependencies } from './trial.js';
+import {
+  answerOwnTask,
+  answers,
+  ownTask,
+  trial,
+  tryTool,
+  type ShellUrl,
+  type TrialDependencies,
+} from './trial.js';
+import { listAccounts, listUpstreams, revokeAccount, type UpstreamsDependencies } from './upstreams.js';
 
 export interface ConsoleDependencies
   extends
@@ -23,7 +46,10 @@ export interface ConsoleDependencies
     DirectoryDependencies,
     OverviewDependencies,
     SignInDependencies,
-    TrialDependencies {}
+    TrialDependencies,
+    UpstreamsDependencies {
+  readonly upstreams: Pick<Upstreams, 'all' | 'health' | 'accountsAt'>;
+}
 
 type Answer = object | Promise<object>;
 type Handler = (request: Exchange) => Answer;
@@ -42,6 +68,7 @@ function sessionOf(dependencies: ConsoleDependencies, { origin: { caller } }: Ex
     staff: scope === 'all',
     seesTenants: scope === 'all' && hasTenants(dependencies.policy.configuration.settings.auth),
     issuers: signInIssuers(dependencies),
+    hasAccounts: dependencies.upstreams.all.some(({ accounts }) => accounts),
   };
 }
 
@@ -54,6 +81,13 @@ export function consoleRoutes(
   const forAnyone = (method: Method, path: string, handler: Handler): HostRoute => ({
     ...{ method, path: `/api/console/${path}`, public: true },
     handle: (request) => asJson(handler(request)),
+  });
+  const forCallers = (method: Method, path: string, handler: Handler): HostRoute => ({
+    ...forAnyone(method, path, (request) => {
+      if (isAnonymous(request.origin.caller)) throw new TercetError('unauthenticated', 'Sign in first.');
+      return handler(request);
+    }),
+    public: false,
   });
   const forOperators = (method: Method, path: string, handler: ScopedHandler) =>
     operatorRoute(dependencies.policy, method, `/api/console/${path}`, (request, scope) =>
@@ -83,14 +117,24 @@ export function consoleRoutes(
       forOperators('GET', 'directory', (request, scope) =>
         listAgents(dependencies, scope, queryOf(request, agentFilter)),
       ),
-      forStaff('GET', 'catalog', (request) => listCatalog(dependencies, queryOf(request, viewAsQuery))),
-      forStaff('GET', 'catalog/:name', (request) =>
-        describeTool(
-          dependencies,
-          request.params.name ?? '',
-          queryOf(request, viewAsQuery),
-          request.origin.caller,
-        ),
+      forOperators('GET', 'agent', (request, scope) =>
+        describeAgent(dependencies, scope, queryOf(request, agentQuery)),
+      ),
+      forStaff('GET', 'catalog', (request) => listCatalog(dependencies, queryOf(request, catalogQuery))),
+      forStaff('GET', 'catalog/:name', ({ params, origin }) =>
+        describeTool(dependencies, params.name ?? '', origin.caller),
+      ),
+      forStaff('POST', 'explain', (request) =>
+        explainCall(dependencies, bodyOf(request, explainRequest), request.origin.caller),
+      ),
+      forStaff('GET', 'upstreams', () => listUpstreams(dependencies)),
+      forCallers('GET', 'accounts', ({ origin }) => listAccounts(dependencies, origin.caller)),
+      forCallers('POST', 'accounts/:upstream/revoke', ({ params, origin }) =>
+        revokeAccount(dependencies, origin, params.upstream ?? ''),
+      ),
+      forCallers('GET', 'own-tasks/:id', ownTask),
+      forCallers('POST', 'own-tasks/:id/respond', (request) =>
+        answerOwnTask(request, bodyOf(request, answers)),
       ),
       forStaff('POST', 'try', (request) => tryTool(dependencies, urlOf, bodyOf(request, trial), request)),
     ],
@@ -103,7 +147,13 @@ export interface ConsoleAnswers {
   signIn: Awaited<ReturnType<typeof beginSignIn>>;
   token: Awaited<ReturnType<typeof finishSignIn>>;
   overview: Awaited<ReturnType<Overview['read']>>;
-  catalog: ReturnType<typeof listCatalog>;
+  catalog: Awaited<ReturnType<typeof listCatalog>>;
+  explained: Awaited<ReturnType<typeof explainCall>>;
+  upstreams: Awaited<ReturnType<typeof listUpstreams>>;
+  accounts: Awaited<ReturnType<typeof listAccounts>>;
+  revoked: Awaited<ReturnType<typeof revokeAccount>>;
+  agent: Awaited<ReturnType<typeof describeAgent>>;
+  ownTask: Awaited<ReturnType<typeof ownTask>>;
   tool: ReturnType<typeof describeTool>;
   directory: Awaited<ReturnType<typeof listAgents>>;
   trial: Awaited<ReturnType<typeof tryTool>>;

@@ -1,8 +1,10 @@
+import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 import type { Configuration } from '#config';
-import { jsonObject, quote, TercetError, type Catalog } from '#core';
+import { decodeJson, jsonObject, quote, TercetError, type Catalog } from '#core';
 import type { Exchange } from '#http';
 import { OutboundError, type Outbound } from '#outbound';
+import type { Answers } from '#tasks';
 
 export interface TrialDependencies {
   readonly configuration: Configuration;
@@ -13,8 +15,18 @@ export interface TrialDependencies {
 
 export const trial = z.strictObject({
   tool: z.string(),
-  shell: z.enum(['mcp', 'a2a', 'anp']),
+  shell: z.enum(['mcp', 'a2a', 'anp', 'rest']),
   input: jsonObject,
+  /** The page sends the same one again for a second click, or after a lost answer. */
+  key: z
+    .string()
+    .regex(/^[\w-]{1,64}$/)
+    .default(() => randomUUID()),
+});
+
+export const answers = z.strictObject({
+  answers: jsonObject.default({}),
+  declined: z.array(z.string()).default([]),
 });
 
 /** Longer than a shell holds a call by default. */
@@ -33,7 +45,7 @@ export async function tryTool(
   asked: z.output<typeof trial>,
   request: Exchange,
 ) {
-  const { tool, shell, input } = asked;
+  const { tool, shell, input, key } = asked;
   const info = dependencies.catalog.entries.get(tool)?.info;
   if (!info) throw new TercetError('unknown_tool', `There is no tool ${quote(tool)}.`);
   const { authorization } = request.headers;
@@ -49,25 +61,46 @@ export async function tryTool(
   // Imported here, so that a process that never makes such a call does not load the clients.
   const { callRequests, curlCommand } = await import('#clients');
   const call = callRequests[shell](info, input);
+  const sentHeaders = { ...call.headers, 'idempotency-key': key };
+  const earlierTask = await taskUnder(key, request);
   const started = performance.now();
+  // It goes on if the browser's connection is cut, so that sending it again finds the result.
   const { status, headers, body } = await dependencies.outbound
     .trustedRequest(base + call.path, {
       method: 'POST',
-      headers: { ...call.headers, authorization },
+      headers: { ...sentHeaders, authorization },
       body: call.body,
-      signal: request.signal,
       timeout: TIMEOUT_MS,
       // MCP sends a result twice, once of them escaped.
       maxBytes: 4 * dependencies.configuration.settings.limits.result,
     })
     .catch((error: unknown) => {
       if (!(error instanceof OutboundError)) throw error;
-      const warning = error.sent ? ' The tool may have run.' : '';
+      const warning = error.sent ? ' This may have run. Sending it again is safe.' : '';
       throw new TercetError('unavailable', `${base}${call.path}: ${error.message}${warning}`);
     });
   return {
-    request: { url: base + call.path, headers: call.headers, body: call.body },
+    request: { url: base + call.path, headers: sentHeaders, body: call.body },
     response: { status, headers, body: body.toString(), ms: performance.now() - started },
     curl: curlCommand(dependencies.publicUrl, call),
+    /** Set if the call had been made already, so that this request ran nothing. */
+    earlierTask,
   };
+}
+
+async function taskUnder(key: string, { gateway: { tasks } }: Exchange): Promise<string | undefined> {
+  const id = tasks.idForKey(key);
+  // If the store is down, the call itself says what that means for it.
+  return id && (await tasks.summary(id).catch(() => undefined))?.id;
+}
+
+/** A task as its own caller sees it. Being an operator does not open another's. */
+export async function ownTask({ gateway, params }: Exchange) {
+  const { id, state, progress, waiting, questions, result, error } = await gateway.tasks.get(params.id ?? '');
+  return { id, state, progress, waiting, questions, error, result: result && decodeJson(result.plainJson) };
+}
+
+export async function answerOwnTask({ gateway, params }: Exchange, given: z.output<typeof answers>) {
+  const { state } = await gateway.tasks.respond(params.id ?? '', given as Answers);
+  return { state };
 }
