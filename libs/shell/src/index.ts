@@ -1,4 +1,6 @@
 export { describeSecurity, Document, perView, viewToDescribe, type SecurityScheme } from './documents.js';
+export { asDraft2020 } from './draft-2020.js';
+export * from './functions/index.js';
 export type { Gateway } from './gateway.js';
 export { HTTP_STATUS, json, problem, statusFor } from './http.js';
 export type { BodyChunks, Method, Reply, Route, ShellRequest } from './http.js';

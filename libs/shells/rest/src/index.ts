@@ -1,5 +1,5 @@
 import { defineShell, problem } from 'tercet/shell';
-import { runToolCalls } from './functions/tool-calls.js';
+import { runToolCalls } from './tool-calls.js';
 import { openApiEndpoint } from './openapi/document.js';
 import { taskRoutes } from './tasks.js';
 import { callEndpoint, listTools } from './tools.js';

@@ -1,6 +1,6 @@
-import { Document, perView, plainAnswer, problem, toError } from 'tercet/shell';
+import { Document, FUNCTION_FORMATS, perView, plainAnswer, problem, toError } from 'tercet/shell';
 import type { CallRequest, Reply, ShellRequest, Site, ToolInfo } from 'tercet/shell';
-import { formatOf, FORMATS } from './functions/tool-calls.js';
+import { formatOf } from './tool-calls.js';
 
 /** Proxies and clients commonly give up at 30 s. */
 export const MAX_WAIT_MS = 25_000;
@@ -8,7 +8,7 @@ export const MAX_WAIT_MS = 25_000;
 const listing = perView((view) => new Document({ tools: view.tools.map(describe) }));
 
 const declarations = new Map(
-  Object.values(FORMATS).map((format) => [
+  Object.values(FUNCTION_FORMATS).map((format) => [
     format,
     perView((view) => new Document(format.declare(view.tools))),
   ]),

@@ -1,7 +1,6 @@
 import { CONTENT_SCHEMA, describeSecurity, Document, HANDLE_SCHEMA, viewToDescribe } from 'tercet/shell';
-import { nestSchema, perView } from 'tercet/shell';
+import { asDraft2020, nestSchema, perView } from 'tercet/shell';
 import type { JsonSchema, Reply, ShellRequest, Site, ToolInfo, View } from 'tercet/shell';
-import { asDraft2020 } from '../draft-2020.js';
 import { jsonResponse, jsonContent, PROBLEM_RESPONSE, PROBLEM_SCHEMA, schemaRef } from './components.js';
 import { TASK_PATHS, TASK_SCHEMA } from './tasks.js';
 

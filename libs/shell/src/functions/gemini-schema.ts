@@ -1,4 +1,4 @@
-import { dereference, isObject, type Json, type JsonSchema } from 'tercet/shell';
+import { dereference, isObject, type Json, type JsonSchema } from '#core';
 import { asObject, asObjects, asString } from './format.js';
 import { moveToDescription } from './parameters.js';
 

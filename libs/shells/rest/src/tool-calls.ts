@@ -1,18 +1,15 @@
 import { z } from 'zod';
-import { checkBatch, handleOf, json, parseJson, queryOf, TercetError } from 'tercet/shell';
-import type { Gateway, Json, Limits, Reply, ShellRequest } from 'tercet/shell';
-import { anthropic } from './anthropic.js';
-import { asString, type CallResult, type VendorFormat, type ModelCall } from './format.js';
-import { gemini } from './gemini.js';
-import { openAiChat, openAiResponses } from './openai.js';
-import { restoreFieldNames } from './parameters.js';
+import { checkBatch, FUNCTION_FORMATS, handleOf, json, parseJson, queryOf } from 'tercet/shell';
+import { restoreFieldNames, TercetError } from 'tercet/shell';
+import type { CallResult, Gateway, Json, Limits, ModelCall, Reply } from 'tercet/shell';
+import type { ShellRequest, VendorFormat } from 'tercet/shell';
 
-export const FORMATS = { openai: openAiChat, 'openai-responses': openAiResponses, anthropic, gemini };
-
-const query = z.object({ format: z.enum(Object.keys(FORMATS) as (keyof typeof FORMATS)[]) });
+const query = z.object({
+  format: z.enum(Object.keys(FUNCTION_FORMATS) as (keyof typeof FUNCTION_FORMATS)[]),
+});
 
 export function formatOf(request: ShellRequest): VendorFormat {
-  return FORMATS[queryOf(request, query).format];
+  return FUNCTION_FORMATS[queryOf(request, query).format];
 }
 
 /** Runs the calls of a model's turn concurrently, and replies with the messages to send back to it. */
@@ -30,7 +27,7 @@ function requireCalls(body: Json, format: VendorFormat): ModelCall[] {
   const hasName = (calls?: ModelCall[]) => calls?.some(({ name }) => typeof name === 'string');
   const calls = format.parseCalls(body);
   if (calls && hasName(calls)) return calls;
-  const [other] = Object.entries(FORMATS).find(([, each]) => hasName(each.parseCalls(body))) ?? [];
+  const [other] = Object.entries(FUNCTION_FORMATS).find(([, each]) => hasName(each.parseCalls(body))) ?? [];
   if (calls && !other) return calls;
   const hint = other ? ` It looks like format=${other}.` : '';
   throw new TercetError('invalid_request', `The body must be ${format.expectedBody}.${hint}`);
@@ -43,7 +40,7 @@ async function runCall(
   limits: Limits,
 ): Promise<CallResult> {
   try {
-    const name = asString(call.name);
+    const name = typeof call.name === 'string' ? call.name : '';
     const tool = format.toolNameOf?.(name) ?? name;
     const given = call.inputText?.trim() ? parseJson(call.inputText, limits) : call.input;
     const input = restoreFieldNames(given, gateway.view.find(tool), format.fieldName);

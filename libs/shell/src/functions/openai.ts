@@ -1,4 +1,4 @@
-import type { Json, Part, ToolInfo } from 'tercet/shell';
+import type { Json, Part, ToolInfo } from '#core';
 import {
   partAsText,
   mediaIn,

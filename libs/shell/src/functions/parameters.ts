@@ -1,5 +1,5 @@
-import { hasReferences, isObject, mapChildren, nestSchema } from 'tercet/shell';
-import type { Json, JsonObject, JsonSchema, ToolInfo } from 'tercet/shell';
+import { hasReferences, isObject, mapChildren, nestSchema } from '#core';
+import type { Json, JsonObject, JsonSchema, ToolInfo } from '#core';
 import { asDraft2020 } from '../draft-2020.js';
 import { asObject, asString } from './format.js';
 

@@ -1,11 +1,4 @@
-import {
-  isObject,
-  type Json,
-  type JsonObject,
-  type Part,
-  type ToolInfo,
-  type ToolResult,
-} from 'tercet/shell';
+import { isObject, type Json, type JsonObject, type Part, type ToolInfo, type ToolResult } from '#core';
 
 /** One call in a model's turn. It is not validated here, since an invalid call must get a result too. */
 export interface ModelCall {

@@ -1,4 +1,4 @@
-import { mapChildren, type JsonSchema } from 'tercet/shell';
+import { mapChildren, type JsonSchema } from '#core';
 
 /** The schema in draft 2020-12, which OpenAPI 3.1 and the models' APIs take. A draft-07 tuple is invalid there. */
 export function asDraft2020(schema: JsonSchema): JsonSchema {

@@ -1,4 +1,4 @@
-import type { Part } from 'tercet/shell';
+import type { Part } from '#core';
 import { partAsText, mediaIn, asObject, asObjects, partsOf, asString, type VendorFormat } from './format.js';
 import { parametersOf } from './parameters.js';
 
