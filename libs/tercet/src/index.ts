@@ -16,6 +16,7 @@ export type {
   Part,
 } from '#core';
 export type { StepInfo, StepOptions, ToolContext, ToolDefinition, ToolOptions } from '#core';
+export type { Conversation, EarlierCall, ToolCallOptions, ToolInfo } from '#core';
 export type { Middleware, MiddlewareCall, MiddlewareOptions } from '#core';
 export {
   TercetModule,

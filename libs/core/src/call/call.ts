@@ -70,6 +70,8 @@ export interface Parent {
   readonly retriedBy?: string;
   /** As in the parent's record. A worker may lack the `auth` settings from which it could tell. */
   readonly outsideTenants?: true;
+  /** Set if the calling tool has `uses: 'caller'`, so that the call is checked and counted as the caller's own. */
+  readonly asCaller?: true;
   /** The calling tool. A worker that runs a stored child does not know it. */
   readonly entry?: Entry;
 }

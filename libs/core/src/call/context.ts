@@ -1,11 +1,12 @@
 import type { Announcement } from '../catalog/announcement.js';
+import type { ToolInfo } from '../catalog/tool.js';
 import type { Caller } from '../caller.js';
 import type { AsJson, Content } from './result.js';
 import type { Json, JsonObject } from '../json.js';
 import type { Log } from '../ports/log.js';
 import type { Parsed, SchemaSource } from '../schema/schema.js';
 import type { Duration } from '../units.js';
-import type { NoticeLevel } from './task.js';
+import type { NoticeLevel, TaskState } from './task.js';
 
 /** A question for the caller, and the schema that its answer must fit. */
 export interface Ask<Source extends SchemaSource = SchemaSource> {
@@ -39,6 +40,35 @@ export interface StepOptions<T> {
   readonly undo?: (result: AsJson<T>, step: StepInfo) => unknown;
 }
 
+/** The options of `ctx.call`. */
+export interface ToolCallOptions {
+  /** Hides `sensitive` values, from the tool's input, output and questions, in the result or the error. For what a model will read. */
+  readonly maskSensitive?: boolean;
+}
+
+/**
+ * One caller's calls of one tool under one id. It is kept in their tasks, and so expires, is encrypted and is erased
+ * with those.
+ *
+ * @example
+ * const earlier = (await ctx.conversation?.recall()) ?? [];
+ * await ctx.conversation?.remember({ question, answer });
+ */
+export interface Conversation {
+  readonly id: string;
+  /** The last 20 calls before this one, oldest first. A replay may find them changed, so branch on them only in a step. */
+  recall(): Promise<EarlierCall[]>;
+  /** Keeps a value for later calls, as a recorded step. */
+  remember(value: unknown): Promise<void>;
+}
+
+/** An earlier call in a conversation, which may have failed or not ended yet. */
+export interface EarlierCall {
+  readonly state: TaskState;
+  /** What it gave to `remember`, in order. */
+  readonly remembered: readonly Json[];
+}
+
 /** The second argument of every handler. docs/reference/tasks.md has the rules for replay. */
 export interface ToolContext {
   /** Who made the call. It never holds their credential. */
@@ -61,6 +91,8 @@ export interface ToolContext {
   readonly approvedBy: readonly Caller[];
   /** The protocol message that made the call, where the shell has one to give (A2A does). */
   readonly message: Json | undefined;
+  /** Set if the tool has a `conversationId`, unless the caller is anonymous or another tool made the call. */
+  readonly conversation: Conversation | undefined;
   /** Aborts when the call is canceled, times out, or has moved to another process. */
   readonly signal: AbortSignal;
   /** The server's log. Callers never see it; use `notify` for them. */
@@ -115,12 +147,20 @@ export interface ToolContext {
   can(kind: 'form' | 'url' | 'sampling' | 'roots'): boolean;
 
   /**
-   * Calls a tool named in `uses`, as a recorded step, and waits for its final result.
+   * Calls a tool that `uses` allows, as a recorded step, and waits for its final result.
    *
    * @example
    * const order = await ctx.call('order_status', { orderId });
    */
-  call(tool: string, input?: unknown): Promise<Json | Content | undefined>;
+  call(tool: string, input?: unknown, options?: ToolCallOptions): Promise<Json | Content | undefined>;
+
+  /**
+   * The tools that `call` may reach under `uses: 'caller'`. With a query, only those that match it, the best first.
+   *
+   * @example
+   * const [best] = await ctx.listTools('where is my order');
+   */
+  listTools(query?: string): Promise<readonly ToolInfo[]>;
 
   /**
    * Waits without holding a worker. In a tool that may be replayed, a sleep of a minute or more outside any step is

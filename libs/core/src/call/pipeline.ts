@@ -1,7 +1,9 @@
+import { randomUUID } from 'node:crypto';
 import { isAnonymous, type Caller } from '../caller.js';
 import { useProblem, type Catalog } from '../catalog/catalog.js';
 import { NO_SUCH_TOOL, type Entry } from '../catalog/entry.js';
 import type { LimitedRule, Rule } from '../catalog/rule.js';
+import type { ToolInfo } from '../catalog/tool.js';
 import type { Attempt, View } from '../catalog/whitelist.js';
 import { invalidInput, TercetError } from '../errors.js';
 import { copyJson } from '../json.js';
@@ -25,6 +27,7 @@ const ADMISSION: readonly Stage[] = [
   checkConditions,
   spendConditionalLimits,
   deriveIdempotencyKey,
+  joinConversation,
   runGuards,
 ];
 
@@ -51,6 +54,7 @@ export interface PipelineOptions {
 }
 
 const MAX_KEY_LENGTH = 512;
+const MAX_CONVERSATION_ID_LENGTH = 512;
 const MAX_CALL_DEPTH = 8;
 
 /** The one way to a tool, for every shell and for `ctx.call`. */
@@ -123,11 +127,14 @@ function checkWhitelist(next: Next, { catalog }: PipelineOptions): Next {
     const { origin, request, entry, parent } = call;
     const { tool, kind = 'tool' } = request;
     if (parent?.entry) {
-      checkUse(parent.entry, parent.depth, call, catalog);
+      if (parent.depth > MAX_CALL_DEPTH)
+        throw new Error(
+          `"${parent.entry.info.name}" calls ${quote(tool)} more than ${MAX_CALL_DEPTH} calls deep.`,
+        );
+      (parent.asCaller ? checkCallerTool : checkUse)(parent.entry, call, catalog);
     } else if (entry.info.kind !== kind || !isVisible(origin, entry, catalog)) {
       if (entry === NO_SUCH_TOOL && catalog.isAwaitedBy(origin, tool)) throw notYetMounted(tool);
-      const names = viewOf(origin, catalog)[`${kind}s`].map(({ name }) => name);
-      throw new TercetError('unknown_tool', `There is no ${kind} ${quote(tool)}.${didYouMean(tool, names)}`);
+      throw unknownTool(request, viewOf(origin, catalog)[`${kind}s`]);
     }
     return next(call);
   };
@@ -144,31 +151,56 @@ function isVisible(origin: Origin, entry: Entry, catalog: Catalog): boolean {
   return origin.endpoint === undefined || viewOf(origin, catalog).find(entry.info.name) !== undefined;
 }
 
+function unknownTool({ tool, kind = 'tool' }: CallRequest, known: readonly ToolInfo[]): TercetError {
+  const names = known.map(({ name }) => name);
+  return new TercetError('unknown_tool', `There is no ${kind} ${quote(tool)}.${didYouMean(tool, names)}`);
+}
+
 function notYetMounted(tool: string): TercetError {
   const message = `The upstream of ${quote(tool)} has not answered yet, so nothing ran. Try again shortly.`;
   return new TercetError('tool_unavailable', message, { retryAfterMs: 1000 });
 }
 
 /** For `ctx.call`, the calling tool's `uses` is the whitelist. A mistake is the author's, so only the log names it. */
-function checkUse(
-  user: Entry,
-  depth: number,
-  { request, entry }: Call,
-  { entries, isAwaited }: Catalog,
-): void {
+function checkUse(user: Entry, { request, entry }: Call, { entries, isAwaited }: Catalog): void {
   const calls = `"${user.info.name}" calls ${quote(request.tool)}`;
   if (!user.uses.includes(request.tool))
     throw new Error(`${calls}, which is not in its "uses". Add it there.`);
-  if (depth > MAX_CALL_DEPTH) throw new Error(`${calls} more than ${MAX_CALL_DEPTH} calls deep.`);
   if (entry === NO_SUCH_TOOL && isAwaited(request.tool)) throw notYetMounted(request.tool);
   const problem = entry === NO_SUCH_TOOL ? 'is not available now.' : useProblem(user, entry, entries);
   if (problem) throw new Error(`${calls}, which ${problem}`);
 }
 
-/** Calls made by `ctx.call` are free: the caller has paid for the call that makes them. */
+function checkCallerTool(user: Entry, { origin, request, entry }: Call, catalog: Catalog): void {
+  const tools = callerTools(user, origin, catalog);
+  if (tools.includes(entry.info)) return;
+  if (entry === NO_SUCH_TOOL && catalog.isAwaitedBy(origin, request.tool)) throw notYetMounted(request.tool);
+  throw unknownTool(request, tools);
+}
+
+const callerToolLists = new WeakMap<View, Map<Entry, readonly ToolInfo[]>>();
+
+/** What a tool with `uses: 'caller'` may call. It is the same array for as long as the caller's view lasts. */
+export function callerTools(user: Entry, origin: Origin, catalog: Catalog): readonly ToolInfo[] {
+  const view = viewOf(origin, catalog);
+  const lists = callerToolLists.get(view) ?? new Map<Entry, readonly ToolInfo[]>();
+  const mayCall = ({ name, mounted }: ToolInfo) => {
+    const used = catalog.entries.get(name);
+    return used && name !== user.info.name && !mounted?.isAppOnly && !useProblem(user, used, catalog.entries);
+  };
+  const tools = lists.get(user) ?? view.tools.filter(mayCall);
+  callerToolLists.set(view, lists.set(user, tools));
+  return tools;
+}
+
+/** Whether a tool makes the call on its own authority, by a list in `uses`. The caller has paid for the call that makes it. */
+function isGrantedByUses({ parent }: Pick<Call, 'parent'>): boolean {
+  return parent !== undefined && !parent.asCaller;
+}
+
 function spendRateLimits(next: Next, { catalog, limit }: PipelineOptions): Next {
   return (call) => {
-    if (call.parent) return next(call);
+    if (isGrantedByUses(call)) return next(call);
     const pending = limit(call.origin.caller, limitedRules(call, catalog, isUnconditional));
     return pending ? pending.then(() => next(call)) : next(call);
   };
@@ -234,14 +266,15 @@ function checkConditions(next: Next, { catalog }: PipelineOptions): Next {
 }
 
 /** A call as the whitelist is asked about it. */
-export function attemptOf({ origin, entry, parent }: Call): Attempt {
-  return { caller: origin.caller, entry, shell: parent ? undefined : origin.shell };
+export function attemptOf(call: Call): Attempt {
+  const { origin, entry } = call;
+  return { caller: origin.caller, entry, shell: isGrantedByUses(call) ? undefined : origin.shell };
 }
 
 function spendConditionalLimits(next: Next, { catalog, limit }: PipelineOptions): Next {
   return (call) => {
     const { metConditions } = call;
-    if (call.parent || metConditions.length === 0) return next(call);
+    if (isGrantedByUses(call) || metConditions.length === 0) return next(call);
     const met = limitedRules(call, catalog, ({ when }) => when !== undefined && metConditions.includes(when));
     const pending = met.some(({ rateLimit }) => rateLimit)
       ? limit(call.origin.caller, met, limitedRules(call, catalog, isUnconditional))
@@ -259,6 +292,24 @@ function deriveIdempotencyKey(next: Next): Next {
         ? `tool ${entry.info.name} ${entry.idempotencyKey(call.input)}`
         : callerKey(checkKeyLength(request.idempotencyKey));
     }
+    return next(call);
+  };
+}
+
+/** A conversation is the tasks of one context, so each of its calls is stored. */
+function joinConversation(next: Next): Next {
+  return (call) => {
+    const { request, entry, parent } = call;
+    if (!entry.conversationId) return next(call);
+    const given = entry.conversationId(call.input);
+    if (given !== undefined && parent)
+      throw new TercetError('unsupported', 'A call that another tool makes cannot join a conversation.');
+    if (given === '' || (given?.length ?? 0) > MAX_CONVERSATION_ID_LENGTH) {
+      const message = `A conversation's id must have 1 to ${MAX_CONVERSATION_ID_LENGTH} characters.`;
+      throw new TercetError('invalid_input', message);
+    }
+    if (!parent)
+      call.request = { ...request, record: true, contextId: given ?? request.contextId ?? randomUUID() };
     return next(call);
   };
 }

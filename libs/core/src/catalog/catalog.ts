@@ -185,6 +185,8 @@ export function useProblem(
   if (user.info.effect !== 'read') return undefined;
   const reached = new Set([used]);
   for (const { info, uses } of reached) {
+    if (info.usesCallerTools && info.effect === 'idempotent')
+      return `may lead to any of the caller's write tools. Change the effect of "${user.info.name}".`;
     if (info.effect === 'write') {
       const problem = info === used.info ? 'is a write tool' : `leads to the write tool "${info.name}"`;
       return `${problem}. A read tool cannot use one: change the effect of "${user.info.name}".`;

@@ -31,6 +31,7 @@ export interface Entry {
   readonly uses: readonly string[];
   readonly upstreams?: readonly string[];
   readonly idempotencyKey?: (input: unknown) => string;
+  readonly conversationId?: (input: unknown) => string | undefined;
   readonly onAbandon?: (steps: readonly unknown[], call: CallIdentity) => unknown;
   /** For an upstream's resource: has its changes announced until the signal aborts. Resolves once the upstream is asked. */
   readonly subscribe?: (variables: JsonObject, caller: Caller, signal: AbortSignal) => Promise<void>;
@@ -61,7 +62,12 @@ const toolOptions = z.strictObject({
   version: z.int().min(1).max(1000).default(1),
   idempotencyKey: z.custom<(input: unknown) => string>((value) => typeof value === 'function').optional(),
   onAbandon: z.custom<Entry['onAbandon']>((value) => typeof value === 'function').optional(),
-  uses: z.array(z.string()).default([]),
+  conversationId: z.custom<Entry['conversationId']>((value) => typeof value === 'function').optional(),
+  uses: z
+    .union([z.array(z.string()), z.literal('caller')], {
+      error: "expected a list of tools' names, or 'caller'",
+    })
+    .default([]),
   upstreams: z.array(z.string()).optional(),
   timeout: z
     .preprocess((value) => (typeof value === 'number' ? `${value}ms` : value), duration)
@@ -128,9 +134,23 @@ function compile({ options, handler, details }: ToolDefinition, builtin: boolean
     examples,
     traits,
     mounted,
+    usesCallerTools: rest.uses === 'caller' || undefined,
     builtin,
   };
-  const entry = { ...rest, info, handler, render, enhancers, input, output, sensitive, replayable, attempts };
+  const uses = rest.uses === 'caller' ? [] : rest.uses;
+  const entry = {
+    ...rest,
+    uses,
+    info,
+    handler,
+    render,
+    enhancers,
+    input,
+    output,
+    sensitive,
+    replayable,
+    attempts,
+  };
   return complete ? { ...entry, completions: completionEntries(entry, complete) } : entry;
 }
 

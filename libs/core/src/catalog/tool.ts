@@ -39,12 +39,20 @@ export interface ToolOptions<Source extends SchemaSource = SchemaSource> {
   /** Derives the idempotency key from the input, for clients that cannot send one. */
   idempotencyKey?(input: Parsed<Source>): string;
   /**
+   * Stores every call, and gives it `ctx.conversation`. It reads the conversation's id from the input. Where that has
+   * none, the id is A2A's `contextId`, or else a new one.
+   */
+  conversationId?(input: Parsed<Source>): string | undefined;
+  /**
    * Called once a call has failed or been canceled, with the results of its finished steps in order, to stop what
    * they began elsewhere. It is called even if no handler is running, as when the task was waiting for an answer.
    */
   onAbandon?(steps: readonly unknown[], call: CallIdentity): unknown;
-  /** The tools that `ctx.call` may reach. */
-  readonly uses?: readonly string[];
+  /**
+   * The tools that `ctx.call` may reach, whoever the caller is. `'caller'` reaches the caller's own tools instead, under
+   * their rules and limits: use it whenever the caller or a model chooses the tool.
+   */
+  readonly uses?: readonly string[] | 'caller';
   /** The upstreams whose tokens `ctx.token` may get. */
   readonly upstreams?: readonly string[];
   /** For each attempt. The default is 24 h. */
@@ -123,6 +131,8 @@ export interface ToolInfo {
   readonly traits?: object;
   /** Set if it is an upstream's. */
   readonly mounted?: Mounted;
+  /** Set if it has `uses: 'caller'`. */
+  readonly usesCallerTools?: boolean;
   /** One of the `task_*` tools, which come with any other and never become tasks. */
   readonly builtin: boolean;
 }

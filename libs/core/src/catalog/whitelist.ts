@@ -20,7 +20,7 @@ interface ResolvedRule {
 export interface Attempt {
   readonly caller: Caller;
   readonly entry: Entry;
-  /** Absent under `ctx.call`, where the calling tool's `uses` stands in for a rule. */
+  /** Absent where the list in a calling tool's `uses` stands in for a rule. */
   readonly shell: string | undefined;
 }
 

@@ -24,6 +24,8 @@ export interface TaskRecord {
   /** Set if its caller has no tenant, though others had one when it was stored. */
   readonly outsideTenants?: true;
   readonly shell: string;
+  /** The one of `endpoints` that it came through. It is kept only if the task may call other tools. */
+  readonly endpoint?: string;
   readonly requestId: string;
   readonly contextId?: string;
   readonly abilities?: readonly Question['kind'][];
@@ -31,7 +33,7 @@ export interface TaskRecord {
   /** A digest of the tool and the input, where the task has an idempotency key. */
   readonly fingerprint?: string;
   /** Set where `ctx.call` made the task. Such a task is hidden from the caller. */
-  readonly parent?: { readonly id: string; readonly depth: number };
+  readonly parent?: { readonly id: string; readonly depth: number; readonly asCaller?: true };
   /** Set while it has no call. See draft.ts. */
   readonly draft?: true;
   /** The task that a draft's call became, where an idempotency key gave that another id. */
@@ -170,7 +172,7 @@ export function termsOf({ info, replayable, attempts, timeout, concurrency, uses
     attempts,
     timeout,
     concurrency,
-    nests: uses.length > 0 || undefined,
+    nests: uses.length > 0 || info.usesCallerTools,
     tidies: onAbandon && true,
   };
 }
@@ -178,9 +180,10 @@ export function termsOf({ info, replayable, attempts, timeout, concurrency, uses
 /** Whether release 0.1.0 would mishandle a task after a change that leaves this record and adds these entries. */
 export function needsNewFormat(task: TaskRecord, entries: readonly LogBody[]): boolean {
   const isNew = (entry: LogBody) => entry.type === 'expect' || (entry.type === 'step' && entry.timer);
-  const { waiting, wakeups, wakesParent, version, hasUndo, undoOf } = task;
+  const { waiting, wakeups, wakesParent, version, hasUndo, undoOf, parent } = task;
   return (
-    (waiting ?? wakeups ?? wakesParent ?? version ?? hasUndo ?? undoOf) !== undefined || entries.some(isNew)
+    (waiting ?? wakeups ?? wakesParent ?? version ?? hasUndo ?? undoOf ?? parent?.asCaller) !== undefined ||
+    entries.some(isNew)
   );
 }
 
@@ -211,6 +214,7 @@ export function amend(task: TaskRecord, ...changes: Partial<TaskRecord>[]): Task
     caller: task.caller,
     outsideTenants: task.outsideTenants,
     shell: task.shell,
+    endpoint: task.endpoint,
     requestId: task.requestId,
     contextId: task.contextId,
     abilities: task.abilities,

@@ -1,6 +1,7 @@
 import {
   announce,
   IS_PASSED_ON,
+  isAnonymous,
   messageOf,
   quote,
   serialize,
@@ -25,7 +26,9 @@ import type {
   Part,
 } from '#core';
 import type { Parsed, Question, SchemaSource, StepInfo, StepOptions, Store, ToolContext } from '#core';
+import type { Conversation, ToolCallOptions, ToolInfo } from '#core';
 import { ChildCalls, type ChildCallsOptions } from './child-calls.js';
+import { TaskConversation } from './conversation.js';
 import { ask, ROOTS_QUESTION, samplingQuestion, type QuestionSource } from './questions.js';
 import { RecordedWaits, type RecordedWaitsOptions } from './recorded-waits.js';
 import type { Run } from './run.js';
@@ -48,7 +51,8 @@ export class Context implements ToolContext {
   readonly #run: Run;
   readonly #options: ContextOptions;
   #lazySteps?: Steps;
-  #children?: ChildCalls;
+  #lazyChildren?: ChildCalls;
+  #conversation?: TaskConversation;
   #lazyWaits?: RecordedWaits;
   #askedKeys?: Set<string>;
   #reportedAt = -Infinity;
@@ -68,7 +72,8 @@ export class Context implements ToolContext {
     const context = ctx as Context;
     context.#run.throwIfUnwinding();
     context.#lazySteps?.restart();
-    context.#children?.restart();
+    context.#lazyChildren?.restart();
+    context.#conversation?.restart();
     context.#lazyWaits?.restart();
     context.#askedKeys?.clear();
   };
@@ -114,6 +119,14 @@ export class Context implements ToolContext {
 
   get message(): Json | undefined {
     return this.#run.call.request.message;
+  }
+
+  get conversation(): Conversation | undefined {
+    const run = this.#run;
+    const id = run.task?.contextId;
+    // Anonymous callers cannot be told apart, so one could read the conversation of another.
+    if (id === undefined || !run.call.entry.conversationId || isAnonymous(this.caller)) return undefined;
+    return (this.#conversation ??= new TaskConversation(id, run, this.#steps, this.#options));
   }
 
   get signal(): AbortSignal {
@@ -200,10 +213,10 @@ export class Context implements ToolContext {
 
   can = (kind: Question['kind']): boolean => this.#run.call.request.abilities?.includes(kind) ?? false;
 
-  call = (tool: string, input?: unknown): Promise<Json | Content | undefined> => {
-    this.#children ??= new ChildCalls(this.#run, this.#steps, this.#options);
-    return handled(this.#children.call(tool, input).then(unpack));
-  };
+  call = (tool: string, input?: unknown, options?: ToolCallOptions): Promise<Json | Content | undefined> =>
+    handled(this.#children.call(tool, input, options));
+
+  listTools = (query?: string): Promise<readonly ToolInfo[]> => handled(this.#children.list(query));
 
   sleep = (duration: Duration): Promise<void> => handled(this.#waits.sleep(duration));
 
@@ -231,6 +244,10 @@ export class Context implements ToolContext {
       this.#options.executor.mayReenter(run.call.entry),
       this.#options.executor.isPlainProxy(run.call.entry),
     ));
+  }
+
+  get #children(): ChildCalls {
+    return (this.#lazyChildren ??= new ChildCalls(this.#run, this.#steps, this.#options));
   }
 
   get #waits(): RecordedWaits {

@@ -1,6 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import { LOG_MASK, Mask } from '#core';
-import type { Call, Executor, InFlight, Log, Report, ToolResult } from '#core';
+import type { Call, Caller, Executor, InFlight, Log, Report, ToolResult } from '#core';
 import type { Timer } from '../clock.js';
 import type { Ending } from '../model/machine.js';
 import { termsOf, type TaskRecord } from '../model/record.js';
@@ -47,6 +47,8 @@ export interface RunOptions extends RunWriterOptions {
 /** A task that a worker has read from the queue. */
 export interface QueuedTask {
   readonly stored: StoredTask;
+  /** Its caller under today's credentials, which may have lost a group since the call was made. */
+  readonly callerToday: Caller;
   /** Reads the task's log, and fills in the call's input. It runs under the claim, so a crash in it counts as one. */
   readonly load: (run: Run) => Promise<History>;
   readonly slot: {

@@ -59,20 +59,22 @@ export class TaskFactory {
     const { caller, shell, requestId } = origin;
     const input = encodeJson(request.input ?? {});
     const mayBeRepeated = call.idempotencyKey !== undefined || request.draftId !== undefined;
+    const terms = termsOf(entry);
     const record: TaskRecord = {
       id,
       tool: entry.info.name,
       caller,
       outsideTenants: parent?.outsideTenants ?? this.isOutsideTenants(caller),
       shell,
+      endpoint: terms.nests ? origin.endpoint : undefined,
       requestId,
       contextId: request.contextId,
       abilities: request.abilities,
       traceparent: tracer?.current(),
       fingerprint: mayBeRepeated ? fingerprintOf(entry.info.name, input) : undefined,
-      parent: parent && { id: parent.id, depth: parent.depth },
+      parent: parent && { id: parent.id, depth: parent.depth, asCaller: parent.asCaller },
       retriedBy: parent?.retriedBy,
-      terms: termsOf(entry),
+      terms,
       version: entry.version > 1 ? entry.version : undefined,
       sensitive: entry.sensitive,
       priority: queue.nextPriority(qualifiedId(caller)),
@@ -150,6 +152,7 @@ export class TaskFactory {
         sensitive,
         priority,
       },
+      endpoint: ended.endpoint,
       ...initialFields(this.options.clock.now()),
     };
   }

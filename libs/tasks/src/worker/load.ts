@@ -18,9 +18,9 @@ export interface LoadOptions {
 
 /** A call as a worker runs it: with what its task keeps, and nothing of the request that made it. `load` adds the input and approvals. */
 export function callOf(task: TaskRecord, entry: Entry): Call {
-  const { id, tool, caller, shell, requestId, abilities, traceparent, parent } = task;
+  const { id, tool, caller, shell, endpoint, requestId, abilities, traceparent, parent } = task;
   return {
-    origin: { caller: toCaller(caller), shell, requestId },
+    origin: { caller: toCaller(caller), shell, endpoint, requestId },
     request: { tool, input: undefined, message: undefined, abilities, traceparent },
     parent: parent && { ...parent, childId: id },
     entry,

@@ -116,7 +116,8 @@ export class Worker {
     if (clock.now() - task.createdAt > settings.maxAge) return TOO_OLD;
     if (task.parent && (await tasks.find(task.parent.id))?.value.error) return { type: 'cancel' };
 
-    if (!task.parent && !catalog.whitelist.allows(caller, task.shell, entry)) return noLongerAllowed(task);
+    const needsRule = !task.parent || task.parent.asCaller;
+    if (needsRule && !catalog.whitelist.allows(caller, task.shell, entry)) return noLongerAllowed(task);
     if (!becameStricter(task.terms, termsOf(entry)) || !hasRun(await tasks.log(task.id, 0, task.cursor)))
       return undefined;
     const message =
@@ -142,6 +143,7 @@ export class Worker {
     const call = callOf(task, entry);
     const run = runner.create(call, {
       stored,
+      callerToday: caller,
       slot: { pause, resume: () => slot.resume() },
       load: (own) => load(own, task, caller, this.options),
     });
