@@ -1,5 +1,5 @@
 // In a reload, keeps the changes that wait for a restart from holding up the others, or from making them unsafe.
-import { isObject, namesMatching, SetupError, valueAt, type Catalog, type Rule } from '#core';
+import { isObject, matches, namesMatching, SetupError, valueAt, type Catalog, type Rule } from '#core';
 import { couldBeUnder } from '#upstreams';
 import { Configuration } from './configuration.js';
 import type { Source } from './source.js';
@@ -29,6 +29,7 @@ function findError(value: unknown): SetupError | undefined {
 /** Whether the change to a setting may bring a tool that matches a pattern. */
 export function mayAddTool(setting: string, pattern: string, { data }: Source): boolean {
   const [section, name = ''] = setting.split('.');
+  if (section === 'assistant') return matches(pattern, 'assistant');
   if (section !== 'upstreams') return section === 'modules';
   return valueAt(data, [section, name]) !== undefined && couldBeUnder(name, pattern);
 }

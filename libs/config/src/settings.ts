@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { authSettings, identitySettings, staffSettings } from '#access';
+import { assistantSettings } from '#assistant';
 import { duration, endpointSettings, isObject, limitSettings, principal, rate, ruleSettings } from '#core';
 import { directorySettings } from '#directory';
 import { filesSetting } from '#files';
@@ -94,6 +95,7 @@ export const settingsSchema = z.strictObject({
   anp: identitySettings,
   expose: z.array(ruleSettings).default([]).describe('The whitelist. Nothing else exists.'),
   endpoints: endpointSettings,
+  assistant: assistantSettings.optional(),
   directory: directorySettings.optional(),
   upstreams: upstreamSettings,
   tasks: taskSettings,

@@ -7,6 +7,7 @@ import { taskTools } from '#tasks';
 import { openLog } from '#telemetry';
 import { actsAsCaller } from '#upstreams';
 import type { Application } from './read-application.js';
+import { mountAssistant } from './runtime/assistant.module.js';
 import { createCatalog } from './runtime/catalog.module.js';
 import { mountDirectory } from './runtime/directory.module.js';
 import { publicUrlOf } from './runtime/servers.module.js';
@@ -35,6 +36,7 @@ export async function loadCatalog(
       throw new Error('This catalog is for reading: it has no store, and so no tasks.');
     }, configuration.settings.tasks.maxWait),
   );
+  await mountAssistant(configuration, catalog);
   await mountDirectory(configuration, catalog);
   await inspectUpstreams(configuration, catalog, accepting);
   crossCheck(configuration, catalog);

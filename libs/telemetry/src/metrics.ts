@@ -153,7 +153,8 @@ export class Metrics implements Observer {
     return series;
   }
 
-  private counter(name: string, help: string, labelNames: string[]): Counter {
+  /** Also for a feature that counts things of its own. */
+  counter(name: string, help: string, labelNames: string[]): Counter {
     return new Counter({ name, help, labelNames, registers: [this.registry] });
   }
 }

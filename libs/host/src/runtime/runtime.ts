@@ -14,6 +14,7 @@ import { Configuration, Policy } from '#config';
 import { Catalog, LOCAL, SetupError, type Log, type Store } from '#core';
 import { CallerGateway, nextRequestId, OpenStreams } from '#http';
 import { Engine } from '#tasks';
+import { AssistantModule } from './assistant.module.js';
 import { AuditTrailModule } from './audit-trail.module.js';
 import { withoutSetupLogs } from '../application/logger.js';
 import { CatalogModule } from './catalog.module.js';
@@ -123,6 +124,7 @@ export class Runtime implements OnApplicationBootstrap {
 
 @Module({
   imports: [
+    AssistantModule,
     AuditTrailModule,
     CatalogModule,
     DirectoryModule,

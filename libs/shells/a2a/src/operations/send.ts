@@ -14,7 +14,7 @@ import type { Outcome, Task, TaskEvent } from 'tercet/shell';
 import type { Message, SendParams, SendResult, StreamEvent } from '../model.js';
 import { parseAnswers } from '../parse/answers.js';
 import { MessageContent } from '../parse/message-content.js';
-import { selectSkill, type SkillSelection } from '../parse/select-skill.js';
+import { selectAssistant, selectSkill, type SkillSelection } from '../parse/select-skill.js';
 import { renderResult } from '../render/parts.js';
 import { isOpenDraft, messageIn, renderDraft, renderTask, taskRefOf } from '../render/task.js';
 import { NOT_AN_ANSWER } from '../render/text.js';
@@ -161,7 +161,8 @@ function selectCall(
     named,
     defaultSkill: asked ?? options.defaultSkill,
   });
-  return selection.skill === undefined && asked ? selectSkill(content, view, { named: asked }) : selection;
+  if (selection.skill !== undefined) return selection;
+  return asked ? selectSkill(content, view, { named: asked }) : selectAssistant(content, view);
 }
 
 /** A Message cannot say that it failed, so a failure without a task is an error. */

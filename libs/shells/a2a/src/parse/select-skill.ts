@@ -1,4 +1,4 @@
-import { propertiesOf, type Json, type JsonObject, type ToolInfo, type View } from 'tercet/shell';
+import { encodeJson, propertiesOf, type Json, type JsonObject, type ToolInfo, type View } from 'tercet/shell';
 import { findSkill, skillsOf } from '../skills.js';
 import { hasOnlyKeysOf, singleStringField, type MessageContent } from './message-content.js';
 
@@ -31,6 +31,13 @@ export function selectSkill(
   return tool && input ? { skill: tool.name, input } : {};
 }
 
+/** For a message that chooses no skill. */
+export function selectAssistant(content: MessageContent, view: View): SkillSelection {
+  const tool = findSkill(view, 'assistant');
+  const input = tool?.usesCallerTools && inferInput(content, tool);
+  return input ? { skill: tool.name, input } : {};
+}
+
 /** An object with other keys and no `input` is ordinary data that happens to have a field called `skill`. */
 function isCall(object: JsonObject): boolean {
   return typeof object.skill === 'string' && ('input' in object || Object.keys(object).length === 1);
@@ -56,11 +63,17 @@ function inputForNamedSkill(content: MessageContent, view: View, name: string): 
 }
 
 /** An object made of the tool's own fields, or else the text as its one string. */
-function inferInput(content: MessageContent, { inputSchema }: ToolInfo): JsonObject | undefined {
+function inferInput(
+  content: MessageContent,
+  { inputSchema, usesCallerTools }: ToolInfo,
+): JsonObject | undefined {
   const fields = propertiesOf(inputSchema);
-  const matching = content.find((object) => hasOnlyKeysOf(object, fields));
+  const fits = (object: JsonObject) => hasOnlyKeysOf(object, fields);
+  // To an assistant, JSON in the text is part of the request, and so is other data.
+  const matching = usesCallerTools ? content.data.find(fits) : content.find(fits);
   if (matching) return matching;
   const field = singleStringField(inputSchema);
-  const { text } = content;
-  return field !== undefined && text !== undefined ? { [field]: text } : undefined;
+  const data = usesCallerTools ? content.data.toReversed().map((object) => encodeJson(object)) : [];
+  const text = [content.text ?? [], data].flat().join('\n');
+  return field !== undefined && text ? { [field]: text } : undefined;
 }
