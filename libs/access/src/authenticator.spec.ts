@@ -1,5 +1,5 @@
 import { setImmediate } from 'node:timers/promises';
-import { Authenticator, authSettings } from './index.js';
+import { Authenticator, authSettings, callerUnder } from './index.js';
 
 const DID = 'did:web:partner.example.org';
 const PARTNERS = { hosts: ['partner.example.org'], groups: { partners: [DID] } };
@@ -89,4 +89,14 @@ describe("today's credentials", () => {
     authenticator.identify({ headers: {} });
     expect(load(AUTH).authenticator.currentCaller(caller('key:made-up'), 50)).toEqual(caller('key:made-up'));
   });
+});
+
+test('a stored caller keeps whom they called for, and is revoked when their gateway is no longer listed', () => {
+  const onBehalfOf = { id: 'key:ada', groups: [], scopes: [], claims: {} };
+  const caller = { ...onBehalfOf, id: 'did:wba:support.example.org', onBehalfOf };
+  const did = { hosts: ['support.example.org'] };
+  const gateways = [{ url: 'https://support.example.org/' }];
+  expect(callerUnder(authSettings.parse({ did, gateways }), caller)).toEqual(caller);
+  expect(callerUnder(authSettings.parse({ did }), caller)).toBeUndefined();
+  expect(callerUnder(authSettings.parse({ gateways }), caller)).toBeUndefined();
 });

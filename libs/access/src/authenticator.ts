@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { FastifyReply, FastifyRequest } from 'fastify';
-import { ANONYMOUS, principalsOf, qualifiedId, TercetError, type Caller } from '#core';
+import { ANONYMOUS, authenticatedId, ON_BEHALF_OF, principalsOf, TercetError, type Caller } from '#core';
+import { gatewayOf, Statements } from './gateways.js';
 import type { ProtectedResource } from './jwt/resource.js';
 import { ExpiredCredentialError, type Scheme, type SchemeDependencies } from './scheme.js';
 import {
@@ -40,6 +41,7 @@ export class Authenticator {
   security: Security;
   hasTenants: boolean;
   private schemes: Scheme[];
+  private readonly statements: Statements;
   private readonly streams = new Set<FastifyReply>();
   /** When the settings were loaded, by the store's clock. Absent in a process that was never given any credential. */
   private loadedAt?: number;
@@ -49,6 +51,7 @@ export class Authenticator {
     private readonly dependencies: SchemeDependencies,
   ) {
     this.schemes = createSchemes(settings, dependencies);
+    this.statements = new Statements(dependencies);
     this.security = securityOf(settings);
     this.hasTenants = hasTenants(settings);
     if (this.schemes.length > 0) this.loadedAt = dependencies.store.now();
@@ -60,7 +63,12 @@ export class Authenticator {
 
   /** Returns the anonymous caller only if no credentials were sent, and a promise only if a scheme does. */
   identify(request: FastifyRequest, reply: FastifyReply): Caller | Promise<Caller> {
-    return trySchemes(this.schemes, request, reply);
+    const found = trySchemes(this.schemes, request, reply);
+    const { host, [ON_BEHALF_OF.header]: statement } = request.headers;
+    if (statement === undefined) return found;
+    return Promise.resolve(found).then((caller) =>
+      this.statements.apply(String(statement), caller, this.settings.gateways, host),
+    );
   }
 
   /**
@@ -69,7 +77,7 @@ export class Authenticator {
    */
   readonly currentCaller = (caller: Caller, admittedAt: number): Caller | undefined => {
     const isKnown =
-      this.loadedAt !== undefined && this.loadedAt >= admittedAt && !madeUpIds.has(qualifiedId(caller));
+      this.loadedAt !== undefined && this.loadedAt >= admittedAt && !madeUpIds.has(authenticatedId(caller));
     return isKnown ? callerUnder(this.settings, caller) : caller;
   };
 
@@ -99,7 +107,7 @@ export class Authenticator {
       identify: (request) => {
         const caller = identify(request);
         if (caller && !isDeepStrictEqual(callerUnder(this.settings, caller), caller))
-          madeUpIds.add(qualifiedId(caller));
+          madeUpIds.add(authenticatedId(caller));
         return caller;
       },
     });
@@ -128,9 +136,10 @@ export class Authenticator {
   private async isStillAllowed(reply: FastifyReply): Promise<boolean> {
     const { request } = reply;
     const before = request.caller ?? ANONYMOUS;
+    if (before.onBehalfOf && !gatewayOf(before, this.settings.gateways)) return false;
     try {
       const [rechecked] = this.schemes.flatMap((scheme) => scheme.recheck?.(before) ?? []);
-      const now = rechecked ?? (await this.identify(request, reply));
+      const now = rechecked ?? (await trySchemes(this.schemes, request, reply));
       const names = new Set(principalsOf(now));
       const isSame = now.tenant === before.tenant && isDeepStrictEqual(now.claims, before.claims);
       return isSame && principalsOf(before).every((name) => names.has(name));

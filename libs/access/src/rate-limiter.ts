@@ -1,6 +1,6 @@
 import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
 import { LRUCache } from 'lru-cache';
-import { describeLimit, qualifiedId, TercetError, windowAt } from '#core';
+import { authenticatedId, describeLimit, TercetError, windowAt } from '#core';
 import type { Caller, LimitedRule, RateLimit, Rule, Store } from '#core';
 import { digestOf, isQuota, nameQuotas } from './quota-names.js';
 
@@ -188,7 +188,7 @@ const isEmpty = ({ tokens }: Bucket) => tokens === 0;
 
 /** Callers with no tenant share one allowance, as if they were a tenant of their own. */
 function ownerOf(caller: Caller, { per }: RateLimit): string {
-  if (per === undefined) return qualifiedId(caller);
+  if (per === undefined) return authenticatedId(caller);
   return per === 'tenant' ? JSON.stringify(caller.tenant ?? null) : '';
 }
 

@@ -7,6 +7,7 @@ import { apiKeyScheme, apiKeySettings, keyCaller } from './api-keys.js';
 import { withAllowedClaims } from './claims.js';
 import { didScheme } from './did/scheme.js';
 import { agentOf, didCaller, didSettings } from './did/settings.js';
+import { gatewayOf, gatewaySettings } from './gateways.js';
 import { scopesToAskFor } from './jwt/resource.js';
 import { JwtScheme } from './jwt/scheme.js';
 import { jwtSettings } from './jwt/settings.js';
@@ -19,6 +20,7 @@ export const authSettings = z
     jwt: jwtSettings,
     did: didSettings.optional(),
     proxy: proxySettings,
+    gateways: gatewaySettings,
   })
   .prefault({});
 
@@ -68,6 +70,11 @@ export function securityOf({ apiKeys, jwt, did }: AuthSettings): Security {
  * Only an issuer or a proxy could say that of its own callers, so those stand.
  */
 export function callerUnder(auth: AuthSettings, caller: Caller): Caller | undefined {
+  if (caller.onBehalfOf) {
+    const { onBehalfOf, ...own } = caller;
+    const current = gatewayOf(own, auth.gateways) && callerUnder(auth, own);
+    return current && { ...current, onBehalfOf };
+  }
   const { id } = caller;
   if (id.startsWith('did:')) return agentOf(id, auth.did);
   if (!id.startsWith('key:')) return caller;

@@ -11,6 +11,14 @@ export type Fetch = Outbound['fetch'];
 /** `Outbound.trustedRequest`, which costs far less CPU than a `Fetch`. */
 export type HttpRequest = (url: URL, options: RequestOptions) => Promise<Reply>;
 
+/** A fetch that adds headers, which are made anew for each request. */
+export function withHeaders(fetch: Fetch, make: () => Promise<Record<string, string>> | undefined): Fetch {
+  return async (url, options) => {
+    const given = Object.fromEntries(new Headers(options?.headers));
+    return fetch(url, { ...options, headers: { ...given, ...(await make()) } });
+  };
+}
+
 /**
  * Makes one request. `body` is absent if the answer is not JSON.
  * @throws TransportError

@@ -3,7 +3,7 @@ export { connectA2a, loadA2a, loadMcp } from './lazy.js';
 export type { A2aClient, A2aMessage } from './a2a/client.js';
 export { readCard, skillsOf, type A2aSkill } from './a2a/card.js';
 export type { A2aRef } from './a2a/status.js';
-export { AnpClient } from './anp/client.js';
+export { AnpClient, type AnpRef } from './anp/client.js';
 export { readDescription } from './anp/description.js';
 export { signedFetch, type Signer } from './anp/signing.js';
 export type { McpCalls } from './mcp/calls.js';
@@ -22,6 +22,7 @@ export { anpShellClient, clients, gatewayHttp } from './gateway/connect.js';
 export { GatewayClient } from './gateway/gateway-client.js';
 export { PATHS, type Connect, type ShellClient, type Target } from './gateway/shell-client.js';
 
+export { assertionKeys, Assertions } from './assertions.js';
 export { CircuitBreaker } from './circuit-breaker.js';
 export {
   MAX_MESSAGE_LENGTH,
@@ -33,4 +34,4 @@ export {
   toTransportError,
   TransportError,
 } from './errors.js';
-export { fetchJson, type Fetch, type HttpRequest } from './http.js';
+export { fetchJson, withHeaders, type Fetch, type HttpRequest } from './http.js';

@@ -12,6 +12,7 @@ function newFeaturesIn({ auth, expose, tasks, upstreams }: Settings): string[] {
   const features = {
     tenants: hasTenants(auth),
     conditions: expose.some(({ when }) => when !== undefined),
+    'calls on behalf of others': auth.gateways.length > 0,
     encryption: tasks.encrypt,
     "callers' tokens": Object.values(upstreams).some(actsAsCaller),
   };

@@ -45,23 +45,35 @@ export function isAnonymous(caller: Caller): boolean {
 }
 
 /**
- * One string for the pair of tenant and id, under which to keep whatever belongs to a caller. It is part of the stored
- * format. No two pairs share one, whatever text they hold.
+ * One string for a caller, under which to keep whatever belongs to them: the pair of tenant and id, and whom they call
+ * for. It is part of the stored format. No two callers share one, whatever text they hold.
  */
-export function qualifiedId({ id, tenant }: CallerIdentity): string {
-  // No real id starts with a quotation mark, but one that is typed into a search may.
-  return tenant === undefined && !id.startsWith('"') ? id : `${JSON.stringify(tenant ?? '')}/${id}`;
+export function qualifiedId(caller: CallerIdentity): string {
+  const own = authenticatedId(caller);
+  return caller.onBehalfOf ? JSON.stringify([own, qualifiedId(caller.onBehalfOf)]) : own;
+}
+
+/**
+ * The same, whoever they call for. Limits are counted under it, or a gateway could get more by naming more callers.
+ * It is also what an operator searches for and erases.
+ */
+export function authenticatedId({ id, tenant }: CallerIdentity): string {
+  // No real id starts with a quotation mark or a bracket, but one that is typed into a search may.
+  const isPlain = tenant === undefined && !id.startsWith('"') && !id.startsWith('[');
+  return isPlain ? id : `${JSON.stringify(tenant ?? '')}/${id}`;
 }
 
 export function isSameCaller(a: CallerIdentity, b: CallerIdentity): boolean {
-  return a.id === b.id && a.tenant === b.tenant;
+  return qualifiedId(a) === qualifiedId(b);
 }
+
+/** The header in which one gateway tells another who asked it, and the `typ` of the JWT there. */
+export const ON_BEHALF_OF = { header: 'tercet-on-behalf-of', type: 'tercet-on-behalf-of+jwt' } as const;
 
 /** Whom another gateway calls for, as people read it: `key:ada`, or past one more gateway `key:support for key:ada`. */
 export function describeOnBehalfOf({ onBehalfOf }: CallerIdentity): string | undefined {
   if (!onBehalfOf) return undefined;
-  const { id, tenant } = onBehalfOf;
-  return [qualifiedId({ id, tenant }), describeOnBehalfOf(onBehalfOf) ?? []].flat().join(' for ');
+  return [authenticatedId(onBehalfOf), describeOnBehalfOf(onBehalfOf) ?? []].flat().join(' for ');
 }
 
 /** Whose data an operator may reach: everyone's, or one tenant's. Callers without a tenant count as one more tenant. */

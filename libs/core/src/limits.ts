@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { qualifiedId, type CallerIdentity } from './caller.js';
+import { authenticatedId, type CallerIdentity } from './caller.js';
 import type { Add } from './ports/store.js';
 import { size } from './units.js';
 
@@ -27,5 +27,5 @@ export type Limits = z.output<typeof limitSettings>;
 
 /** A change to what a caller has stored, which `limits.storedBytes` caps. */
 export function storedBytesOf(caller: CallerIdentity, amount: number, max?: number): Add {
-  return { add: `bytes/${qualifiedId(caller)}`, amount, max };
+  return { add: `bytes/${authenticatedId(caller)}`, amount, max };
 }

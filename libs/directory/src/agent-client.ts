@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
-import { AnpClient, connectA2a } from '#clients';
-import type { A2aClient, A2aRef, CallStatus, Fetch, RemoteTasks } from '#clients';
-import type { CallIdentity, JsonObject } from '#core';
+import { AnpClient, connectA2a, withHeaders } from '#clients';
+import type { A2aClient, A2aRef, Assertions, CallStatus, Fetch, RemoteTasks } from '#clients';
+import { isAnonymous, type Caller, type CallIdentity, type JsonObject, type ToolContext } from '#core';
 import type { AgentAction, Route } from './agent.js';
 import { TEXT_INPUT } from './crawl.js';
 
@@ -16,44 +16,63 @@ const DEFAULT_A2A_INTERFACE = { protocolBinding: 'JSONRPC', protocolVersion: '1.
 
 /** Calls any registered agent in the agent's own protocol, and continues the task that the call may become there. */
 export class AgentClient implements RemoteTasks<ForwardedRef> {
-  constructor(private readonly fetch: Fetch) {}
+  /** @param statements For each URL in `forwardCaller`. */
+  constructor(
+    private readonly fetch: Fetch,
+    private readonly statements: ReadonlyMap<string, Assertions>,
+  ) {}
 
-  async start(
-    target: AgentAction,
-    input: JsonObject,
-    signal: AbortSignal,
-  ): Promise<CallStatus<ForwardedRef>> {
+  async start(target: AgentAction, input: JsonObject, ctx: ToolContext): Promise<CallStatus<ForwardedRef>> {
     const { agentId, action, endpoint, protocol, a2a } = target;
     const to = { agentId, action, endpoint, protocol, a2a };
-    if (protocol === 'jsonrpc') return withDestination(to, await this.anp(to).start(action, input));
+    if (protocol === 'jsonrpc')
+      return withDestination(to, await this.anp(to, ctx.caller).start(action, input));
     const content = isDeepStrictEqual(target.input, TEXT_INPUT)
       ? { text: input.text as string }
       : { data: input };
-    return withDestination(to, await (await this.a2a(to)).start({ ...content, skill: action }, signal));
+    return withDestination(
+      to,
+      await (await this.a2a(to, ctx.caller)).start({ ...content, skill: action }, ctx.signal),
+    );
   }
 
   readonly get: RemoteTasks<ForwardedRef>['get'] = async (ref, ctx) =>
-    withDestination(ref, await (await this.tasks(ref)).get(ref.task, ctx));
+    withDestination(ref, await (await this.tasks(ref, ctx.caller)).get(ref.task, ctx));
 
   readonly respond: RemoteTasks<ForwardedRef>['respond'] = async (ref, answers, ctx) =>
-    withDestination(ref, await (await this.tasks(ref)).respond(ref.task, answers, ctx));
+    withDestination(ref, await (await this.tasks(ref, ctx.caller)).respond(ref.task, answers, ctx));
 
   async cancel(ref: ForwardedRef, call: CallIdentity): Promise<unknown> {
-    return (await this.tasks(ref)).cancel(ref.task, call);
+    return (await this.tasks(ref, call.caller)).cancel(ref.task, call);
   }
 
-  private async tasks(route: Route): Promise<RemoteTasks<A2aRef>> {
-    return route.protocol === 'a2a' ? this.a2a(route) : this.anp(route);
+  private async tasks(route: Route, caller: Caller): Promise<RemoteTasks<A2aRef>> {
+    return route.protocol === 'a2a' ? this.a2a(route, caller) : this.anp(route, caller);
   }
 
-  private anp({ endpoint }: Route): AnpClient {
-    return new AnpClient(endpoint, { fetch: this.fetch });
+  private anp({ endpoint }: Route, caller: Caller): AnpClient {
+    return new AnpClient(endpoint, { fetch: this.fetchFor(endpoint, caller) });
   }
 
   /** The card is made here, so that the endpoint that was checked at registration is the only one that can be called. */
-  private a2a({ endpoint, a2a = DEFAULT_A2A_INTERFACE }: Route): Promise<A2aClient> {
-    return connectA2a({ supportedInterfaces: [{ ...a2a, url: endpoint }] }, this.fetch);
+  private a2a({ endpoint, a2a = DEFAULT_A2A_INTERFACE }: Route, caller: Caller): Promise<A2aClient> {
+    return connectA2a({ supportedInterfaces: [{ ...a2a, url: endpoint }] }, this.fetchFor(endpoint, caller));
   }
+
+  /** A registrant chooses the endpoint, so it learns who asked only if it is under a URL that the operator wrote. */
+  private fetchFor(endpoint: string, caller: Caller): Fetch {
+    const [, signer] = [...this.statements].find(([base]) => isUnder(new URL(endpoint), base)) ?? [];
+    return signer && !isAnonymous(caller)
+      ? withHeaders(this.fetch, () => signer.onBehalfOf(caller))
+      : this.fetch;
+  }
+}
+
+function isUnder({ origin, pathname }: URL, base: string): boolean {
+  // Some servers decode a path or drop its parameters before they route it, so "..%2F" or "..;" could lead out.
+  return (
+    `${origin}${pathname}/`.startsWith(`${base}/`) && !/[%;]/.test(`${origin}${pathname}`.slice(base.length))
+  );
 }
 
 /** Adds the agent to a task's reference, or to the result. */

@@ -1,6 +1,6 @@
-import type { Caller, Limits, Log, Store, ToolContext } from '#core';
+import type { Caller, Limits, Log, Secrets, Store, ToolContext } from '#core';
 import type { Outbound } from '#outbound';
-import { proxyCall, signedFetch, type Fetch, type Signer } from '#clients';
+import { Assertions, proxyCall, signedFetch, type Fetch, type Signer } from '#clients';
 import type { Agent } from './agent.js';
 import { AgentClient } from './agent-client.js';
 import { Forwarder, type RegistrantLookup } from './forwarder.js';
@@ -16,6 +16,7 @@ export interface DirectoryDependencies {
   readonly limits: Pick<Limits, 'result'>;
   readonly log: Log;
   readonly store: Store;
+  readonly secrets: Secrets;
   readonly outbound: Outbound;
   readonly identity?: Signer;
   readonly registrants: RegistrantLookup;
@@ -39,8 +40,10 @@ export class Directory {
     this.registryOf = ({ tenant }) => new Registry(store, settings, tenant);
     this.validator = new RegistrationValidator(settings, { outbound, signed });
     this.peers = new Peers(settings, { publicUrl, log, fetch: asGateway(outbound.trusted) });
-    this.agentClient = new AgentClient((url, options) =>
-      signed(url, { ...options, timeout: options?.timeout ?? settings.timeout, maxBytes: limits.result }),
+    this.agentClient = new AgentClient(
+      (url, options) =>
+        signed(url, { ...options, timeout: options?.timeout ?? settings.timeout, maxBytes: limits.result }),
+      new Map(settings.forwardCaller.map((url) => [url, new Assertions(dependencies, url)])),
     );
     const { registryOf, peers, agentClient } = this;
     this.forwarder = new Forwarder(settings, { registryOf, peers, agentClient, registrants });

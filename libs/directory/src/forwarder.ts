@@ -1,5 +1,5 @@
 import { LRUCache } from 'lru-cache';
-import { invalidInput, isAmong, qualifiedId, quote, TercetError } from '#core';
+import { authenticatedId, invalidInput, isAmong, quote, TercetError } from '#core';
 import type { Caller, JsonObject, ToolContext } from '#core';
 import { CircuitBreaker, TransportError, type CallStatus } from '#clients';
 import { agentActionOf, positionOf, type Agent, type AgentAction } from './agent.js';
@@ -56,7 +56,7 @@ export class Forwarder {
     for await (const candidate of this.candidates(registry, action, trusted, agentId)) {
       try {
         const issues = await schemaWorker.checkInput(
-          qualifiedId(ctx.caller),
+          authenticatedId(ctx.caller),
           input as JsonObject,
           candidate.input as JsonObject,
         );
@@ -67,7 +67,7 @@ export class Forwarder {
         if (issues) continue;
         return await this.breakerOf(candidate).run(() => {
           attempts++;
-          return this.dependencies.agentClient.start(candidate, input as JsonObject, ctx.signal);
+          return this.dependencies.agentClient.start(candidate, input as JsonObject, ctx);
         });
       } catch (error) {
         if (!(error instanceof TransportError)) throw error;

@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto';
-import { invalidInput, isAmong, isAnonymous, qualifiedId, TercetError } from '#core';
+import { authenticatedId, invalidInput, isAmong, isAnonymous, TercetError } from '#core';
 import type { Caller, Issue } from '#core';
 import type { Outbound } from '#outbound';
 import type { Fetch } from '#clients';
@@ -64,7 +64,7 @@ export class RegistrationValidator {
     }
     issues.push(...(await this.endpointIssues(profile, `${pathPrefix}endpoint`)));
     const read = await schemaWorker.readCapabilities(
-      qualifiedId(registrant),
+      authenticatedId(registrant),
       profile.capabilities,
       `${pathPrefix}capabilities`,
     );

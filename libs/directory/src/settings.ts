@@ -6,12 +6,12 @@ const someone = principal.refine((name) => name !== 'anyone', {
   error: 'a registrant must be someone in particular',
 });
 
-const directories = z
+const publicUrls = z
   .array(
     z
       .url({
         protocol: /^https?$/,
-        error: "expected the directory's publicUrl, such as https://agents.example.com",
+        error: "expected a gateway's publicUrl, such as https://agents.example.com",
       })
       .transform((url) => new URL(url).href.replace(/\/+$/, '')),
   )
@@ -44,15 +44,16 @@ export const directorySettings = z.strictObject({
     .min(1)
     .default(['anp'])
     .describe('The shells on which discover and invoke are tools.'),
+  forwardCaller: publicUrls.describe('Gateways that invoke tells on whose behalf it calls.'),
   rateLimit: rate.optional().describe('For each registrant, and for each reader.'),
   entries: z.int().positive().default(1000).describe('The most entries that one registrant may have.'),
   entrySize: size.prefault('256KiB').describe('The largest entry.'),
   maxTtl: seconds.prefault('1d').describe('The longest lease.'),
   timeout: duration.prefault('30s').describe('How long an agent has to answer one request.'),
-  peers: directories.describe('Other directories that discovery also asks.'),
+  peers: publicUrls.describe('Other directories that discovery also asks.'),
   hops: z.int().min(0).max(8).default(2).describe('How many directories deep a search may go.'),
   peerTimeout: duration.prefault('1s').describe('How long a peer has to answer, for each hop that is left.'),
-  announce: directories.describe("Directories with which to register this gateway's advertised tools."),
+  announce: publicUrls.describe("Directories with which to register this gateway's advertised tools."),
   announceAs: agentId.optional().describe("The id to announce under. The default is the gateway's DID."),
   announceTtl: seconds
     .prefault('1m')

@@ -1,6 +1,6 @@
 import { randomBytes, randomUUID } from 'node:crypto';
 import { addAbortSignal, PassThrough, pipeline } from 'node:stream';
-import { isSameCaller, MemoryBudget, qualifiedId, storedBytesOf, TercetError } from '#core';
+import { authenticatedId, isSameCaller, MemoryBudget, storedBytesOf, TercetError } from '#core';
 import type { CallerIdentity, FileStream, Listed, Secrets, Store } from '#core';
 import { CHUNK_BYTES, chunkName, decryptChunk, encryptChunks, KEY_BYTES } from './chunks.js';
 import type { FileStorage } from './storage.js';
@@ -78,7 +78,7 @@ export class Files {
     const details = encrypt ? secrets.seal(DETAILS_PURPOSE, plain) : plain;
     let file: FileRecord = { id: randomUUID(), ...owner, size: 0, since: store.now(), details };
 
-    const release = await uploads.reserve(qualifiedId(owner.caller), CHUNK_BYTES, { signal });
+    const release = await uploads.reserve(authenticatedId(owner.caller), CHUNK_BYTES, { signal });
     // A source cannot be made to stop waiting, so it is read through a stream that can.
     const source = addAbortSignal(signal, new PassThrough({ objectMode: true, highWaterMark: 1 }));
     pipeline(body, source, () => undefined);
@@ -176,7 +176,7 @@ export class Files {
     const { storage } = this.options;
     for (let index = Math.floor(start / CHUNK_BYTES); index * CHUNK_BYTES < end; index++) {
       const offset = index * CHUNK_BYTES;
-      const release = await downloads.reserve(qualifiedId(file.caller), 2 * CHUNK_BYTES, { signal });
+      const release = await downloads.reserve(authenticatedId(file.caller), 2 * CHUNK_BYTES, { signal });
       try {
         signal.throwIfAborted();
         const chunk = decryptChunk(await storage.get(chunkName(file.id, index)), key, index);

@@ -12,8 +12,8 @@ import {
 import type { Access, Authenticator } from '#access';
 import {
   ANONYMOUS,
+  authenticatedId,
   MAX_TIMER_MS,
-  qualifiedId,
   type Caller,
   type CallerIdentity,
   type CallRequest,
@@ -80,7 +80,7 @@ export function controllerFor(
     @RouteConfig({ access, group, path })
     async handle(@Req() request: FastifyRequest, @Res() reply: FastifyReply): Promise<void> {
       const caller = request.caller ?? ANONYMOUS;
-      if (BUDGETS.unsent.used > 0 && !route.probe && BUDGETS.unsent.hasReserved(qualifiedId(caller)))
+      if (BUDGETS.unsent.used > 0 && !route.probe && BUDGETS.unsent.hasReserved(authenticatedId(caller)))
         await memoryOf(reply, caller).waitForReplies();
       if (request.body === null) await readBody(reply, caller, dependencies.limits.body);
       const exchange = new Exchange(dependencies, group.name, path, request, reply);
@@ -122,7 +122,7 @@ export async function readBody(reply: FastifyReply, caller: Caller, limit: numbe
 }
 
 function memoryOf({ request, raw }: FastifyReply, caller: Caller): RequestMemory {
-  return (request.memory ??= new RequestMemory(qualifiedId(caller), raw));
+  return (request.memory ??= new RequestMemory(authenticatedId(caller), raw));
 }
 
 /** One request and its reply. */

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import type { ServerResponse } from 'node:http';
 import { mapStream, type ShellRequest } from 'tercet/shell';
-import { InFlight, qualifiedId, TercetError, type CallerIdentity, type ReplyMemory } from '#core';
+import { authenticatedId, InFlight, TercetError, type CallerIdentity, type ReplyMemory } from '#core';
 import { onceClosed, STALL_TIMEOUT_MS } from './connection.js';
 
 const KEEP_ALIVE_INTERVAL_MS = 15_000;
@@ -29,7 +29,7 @@ export class OpenStreams {
 
   /** Counts a stream until its response closes. */
   reserve(caller: CallerIdentity, response: ServerResponse): void {
-    const id = qualifiedId(caller);
+    const id = authenticatedId(caller);
     const count = this.perCaller.get(id) ?? 0;
     if (count >= this.limit) {
       throw new TercetError(

@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto';
-import { qualifiedId, type CallerIdentity, type Store } from '#core';
+import { authenticatedId, type CallerIdentity, type Store } from '#core';
 
 /* All that upstreams store for a caller is in one index, so that it can be erased even after an upstream has gone. */
 
@@ -10,7 +10,7 @@ export interface CallerRecord {
 
 export const PAGE_SIZE = 100;
 
-const indexOf = (caller: CallerIdentity) => `upstream-records/${qualifiedId(caller)}`;
+const indexOf = (caller: CallerIdentity) => `upstream-records/${authenticatedId(caller)}`;
 
 /** The `indexes` of a record that belongs to the caller. */
 export function callerIndex(caller: CallerIdentity, key: string): Record<string, string> {

@@ -1,4 +1,4 @@
-import { rateLimited } from '#clients';
+import { rateLimited, type Assertions } from '#clients';
 import { isAnonymous, TercetError, type Caller } from '#core';
 import type { FetchOptions, Outbound, Reply, RequestOptions } from '#outbound';
 import type { TokenSource } from './credentials/token-source.js';
@@ -16,7 +16,7 @@ export class UpstreamHttp {
     private readonly settings: UpstreamSettings,
     private readonly outbound: Outbound,
     private readonly redactor: Redactor,
-    private readonly tokens?: TokenSource,
+    private readonly sources: { readonly tokens?: TokenSource; readonly statements?: Assertions } = {},
     private readonly caller?: Caller,
   ) {
     this.origin = settings.baseUrl && new URL(settings.baseUrl).origin;
@@ -33,14 +33,19 @@ export class UpstreamHttp {
         'forbidden',
         'An anonymous caller cannot use an upstream that acts as its caller.',
       );
-    return new UpstreamHttp(this.settings, this.outbound, this.redactor, this.tokens, caller);
+    return new UpstreamHttp(this.settings, this.outbound, this.redactor, this.sources, caller);
   }
 
   /** The bearer token that a request would have now. */
   async token(): Promise<string | undefined> {
-    const token = await this.tokens?.current(this.caller);
+    const token = await this.sources.tokens?.current(this.caller);
     if (token) this.redactor.addToken(token);
     return token;
+  }
+
+  /** The header that says who asked, if a request would have one. */
+  onBehalfOf(): Promise<Record<string, string>> | undefined {
+    return this.caller && this.sources.statements?.onBehalfOf(this.caller);
   }
 
   /** @throws TercetError `rate_limited` for a 429. */
@@ -90,7 +95,10 @@ export class UpstreamHttp {
 
   private needsCredentials(url: URL): boolean {
     const { headers, query } = this.settings;
-    return (headers ?? query ?? this.tokens) !== undefined && (!this.origin || url.origin === this.origin);
+    const { tokens, statements } = this.sources;
+    return (
+      (headers ?? query ?? tokens ?? statements) !== undefined && (!this.origin || url.origin === this.origin)
+    );
   }
 
   /** A request that got a 401 has had no effect, so it is sent once more with a new token. */
@@ -98,10 +106,13 @@ export class UpstreamHttp {
     send: (headers?: Record<string, string>) => Promise<Answer>,
     discard?: (refused: Answer) => unknown,
   ): Promise<Answer> {
-    const { tokens, settings } = this;
-    if (!tokens) return send(settings.headers);
+    const { tokens, statements } = this.sources;
+    const headers = statements
+      ? { ...this.settings.headers, ...(await this.onBehalfOf()) }
+      : this.settings.headers;
+    if (!tokens) return send(headers);
     const sendWith = (token?: string) =>
-      send(token ? { ...settings.headers, authorization: `Bearer ${token}` } : settings.headers);
+      send(token ? { ...headers, authorization: `Bearer ${token}` } : headers);
     const token = await this.token();
     const answer = await sendWith(token);
     if (answer.status !== 401 || !tokens.discard) return answer;

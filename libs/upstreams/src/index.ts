@@ -1,5 +1,5 @@
 export { eraseCallerRecords } from './caller-records.js';
-export { assertionKeys } from './credentials/assertions.js';
+export { assertionKeys } from '#clients';
 export type { UpstreamHealth } from './monitor.js';
 export type { Review } from './mounted-tools.js';
 export { couldBeUnder } from './names.js';

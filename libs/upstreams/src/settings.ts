@@ -6,10 +6,10 @@ const MCP_KEYS = ['trustAnnotations', 'isolation', 'sessions'];
 /** The key that says what kind an upstream is, and the keys that go with it. kinds/index.ts has the code for each. */
 const KINDS = {
   command: ['args', 'env', 'cwd', ...MCP_KEYS],
-  mcp: ['headers', 'query', 'oauth', 'identity', ...MCP_KEYS],
+  mcp: ['headers', 'query', 'oauth', 'identity', 'forwardCaller', ...MCP_KEYS],
   mcpServers: MCP_KEYS,
-  a2a: ['headers', 'query', 'oauth', 'identity', 'baseUrl'],
-  anp: ['headers', 'baseUrl'],
+  a2a: ['headers', 'query', 'oauth', 'identity', 'forwardCaller', 'baseUrl'],
+  anp: ['headers', 'forwardCaller', 'baseUrl'],
   openapi: ['headers', 'query', 'oauth', 'identity', 'baseUrl'],
 } satisfies Record<string, string[]>;
 
@@ -125,6 +125,7 @@ const fields = z.strictObject({
   query: texts.optional().describe('Added to every URL.'),
   oauth: oauth.optional().describe('How to get a bearer token.'),
   identity: z.literal('assertion').optional().describe('Sends a short-lived JWT that names the caller.'),
+  forwardCaller: z.boolean().optional().describe('Tells another gateway on whose behalf each call is made.'),
   trustAnnotations: z.boolean().optional().describe("Takes each tool's effect from the server's own hints."),
   isolation: z
     .enum(['caller', 'shared'])
@@ -162,6 +163,8 @@ function* conflictsIn(given: UpstreamSettings): Iterable<[key: string, message: 
   if (isShared && given.sessions) yield ['sessions', 'does not go with "isolation: shared"'];
   if (given.identity && (given.oauth ?? given.headers?.authorization))
     yield ['identity', 'is sent as "Authorization", so it does not go with "oauth" or with that header'];
+  if (given.forwardCaller && hasCallerTokens(given))
+    yield ['forwardCaller', 'is needless where each caller has a token of their own'];
   if (given.oauth?.listAs && given.headers?.authorization)
     yield [
       'oauth',
@@ -172,8 +175,12 @@ function* conflictsIn(given: UpstreamSettings): Iterable<[key: string, message: 
   if (given.openapi && !given.baseUrl) yield ['baseUrl', "is missing: it says where callers' tokens may go"];
 }
 
-/** Whether each request carries a token for its caller. */
-export function actsAsCaller({ identity, oauth }: Pick<UpstreamSettings, 'identity' | 'oauth'>): boolean {
+/** Whether each request names its caller, in its bearer token or in a statement beside it. */
+export function actsAsCaller(settings: UpstreamSettings): boolean {
+  return settings.forwardCaller === true || hasCallerTokens(settings);
+}
+
+export function hasCallerTokens({ identity, oauth }: UpstreamSettings): boolean {
   return identity !== undefined || (oauth !== undefined && oauth.grant !== 'client-credentials');
 }
 

@@ -14,7 +14,7 @@ import type { Outbound } from '#outbound';
 import type { Adapter, AdapterContext, Listing, SkippedTool, UpstreamSpec, UpstreamTool } from './adapter.js';
 import { Accounts } from './credentials/accounts.js';
 import { isNotConnected } from './credentials/grants.js';
-import { tokenSourceOf } from './credentials/index.js';
+import { statementsFor, tokenSourceOf } from './credentials/index.js';
 import { UpstreamHttp } from './http.js';
 import { ListingSchedule } from './listing-schedule.js';
 import { Monitor, type UpstreamHealth } from './monitor.js';
@@ -76,7 +76,8 @@ export class Upstream {
       securitySchemes: async () => (await this.adapter).securitySchemes,
       endSessionOf: (caller) => this.endSessionOf(caller),
     });
-    this.http = new UpstreamHttp(settings, dependencies.outbound, redactor, tokens);
+    const statements = statementsFor(settings, dependencies.deployment);
+    this.http = new UpstreamHttp(settings, dependencies.outbound, redactor, { tokens, statements });
     this.accounts = tokens instanceof Accounts ? tokens : undefined;
     this.watching = this.accounts?.onConnect(() => void schedule.run()).catch(() => undefined);
     const needsAccount = this.accounts !== undefined;

@@ -22,7 +22,7 @@ export type TokenExplanation =
 export type VerifierDependencies = Pick<SchemeDependencies, 'publicUrl' | 'folder' | 'outbound' | 'log'>;
 
 /** How far an issuer's clock may be ahead. It applies to `nbf`, but not to `exp`. */
-const CLOCK_SKEW_SECONDS = 30;
+export const CLOCK_SKEW_SECONDS = 30;
 
 /** Anyone can send a token, so each warning is logged once a minute, and only so many different ones. */
 const WARNING_WINDOW_MS = 60_000;

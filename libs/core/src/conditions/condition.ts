@@ -18,10 +18,18 @@ export type ConditionValue = boolean | 'unknown' | ConditionError;
 
 const text = { type: 'string' };
 const texts = { type: 'array', items: text };
-const CALLER = {
+const callerWith = (onBehalfOf: JsonSchema) => ({
   type: 'object',
-  properties: { id: text, groups: texts, scopes: texts, tenant: text, claims: { type: 'object' } },
-};
+  properties: {
+    id: text,
+    groups: texts,
+    scopes: texts,
+    tenant: text,
+    claims: { type: 'object' },
+    onBehalfOf,
+  },
+});
+const CALLER = callerWith(callerWith({ type: 'object' }));
 const TOOL = { type: 'object', properties: { name: text, kind: text, effect: text } };
 const ANY_INPUT = {};
 

@@ -1,7 +1,7 @@
 import { Inject, Injectable, Module } from '@nestjs/common';
 import { agentAt, callerUnder, Identity, type AuthSettings } from '#access';
 import { Configuration, Policy } from '#config';
-import { Catalog, type Log, type Store } from '#core';
+import { Catalog, Secrets, type Log, type Store } from '#core';
 import { loadDirectory, type RegistrantLookup } from '#directory';
 import { Outbound } from '#outbound';
 import { CatalogModule } from './catalog.module.js';
@@ -27,12 +27,13 @@ export class DirectoryService {
     @Inject(Identity) private readonly identity: Identity | undefined,
     @Inject(PUBLIC_URL) private readonly publicUrl: string,
     @Inject(STORE) private readonly store: Store,
+    private readonly secrets: Secrets,
     @Inject(LOG) private readonly log: Log,
     private readonly teardown: Teardown,
   ) {}
 
   mount(): Promise<void> {
-    const { configuration, policy, catalog, outbound, identity, publicUrl, store, log } = this;
+    const { configuration, policy, catalog, outbound, identity, publicUrl, store, secrets, log } = this;
     const { limits } = configuration.settings;
     const registrants = registrantsUnder(() => policy.configuration.settings.auth);
     return mountDirectory(configuration, catalog, {
@@ -40,6 +41,7 @@ export class DirectoryService {
       limits,
       log,
       store,
+      secrets,
       outbound,
       identity,
       registrants,

@@ -10,7 +10,7 @@ import {
   type Origin,
   type TenantScope,
 } from '#core';
-import { heldInputIn, mayDecide, missingApprovals } from '../model/approvals.js';
+import { heldInputIn, isAskedBy, mayDecide, missingApprovals } from '../model/approvals.js';
 import type { TaskRecord } from '../model/record.js';
 import { callIn } from '../store/factory.js';
 import { listTasks, type Page, type TaskFilter } from '../store/listing.js';
@@ -108,7 +108,7 @@ export class Approver {
 
   private whyNot(task: TaskRecord): TercetError {
     const { caller } = this.origin;
-    if (task.caller.id === caller.id && !task.parent) {
+    if (isAskedBy(task.caller, caller) && !task.parent) {
       return new TercetError('forbidden', 'Nobody can decide on their own call. Ask an approver.');
     }
     if (task.retriedBy === caller.id)

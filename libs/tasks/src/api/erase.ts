@@ -1,4 +1,4 @@
-import { isFinal, isSameCaller, type CallerIdentity, type Store } from '#core';
+import { authenticatedId, isFinal, type CallerIdentity, type Store } from '#core';
 import { sleep, type Clock } from '../clock.js';
 import { isHidden, type TaskRecord } from '../model/record.js';
 import { scanTasks } from '../store/listing.js';
@@ -38,7 +38,8 @@ export async function eraseTasks(options: EraseOptions, caller: CallerIdentity):
   // The caller's own index lacks the tasks that theirs called. Those are erased however late they were made.
   const scope = caller.tenant === undefined ? 'all' : { tenant: caller.tenant };
   const isTheirs = (task: TaskRecord) =>
-    isSameCaller(task.caller, caller) && (task.createdAt <= startedAt || isHidden(task));
+    authenticatedId(task.caller) === authenticatedId(caller) &&
+    (task.createdAt <= startedAt || isHidden(task));
   const found = new Set<string>();
   /** The undos that are under way, each with the id of the task that it undoes. */
   const undoing = new Map<string, string>();

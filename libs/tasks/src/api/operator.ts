@@ -58,7 +58,7 @@ export class Operator {
     if (tenant !== undefined && !isInScope(this.scope, { tenant })) return { tasks: [] };
     const scope = tenant === undefined ? this.scope : { tenant };
     const caller = id === undefined ? undefined : qualifiedId({ id, ...(scope !== 'all' && scope) });
-    const page = await listTasks(this.options.store, { scope, caller }, filter);
+    const page = await listTasks(this.options.store, { scope, caller, withOnBehalf: true }, filter);
     return { ...page, tasks: page.tasks.map((task) => this.withoutLog(task)) };
   }
 

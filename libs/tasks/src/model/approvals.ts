@@ -5,6 +5,7 @@ import {
   type Approvals,
   type Call,
   type Caller,
+  type CallerIdentity,
   type Catalog,
 } from '#core';
 import { fingerprintOf } from './keys.js';
@@ -54,6 +55,12 @@ export function heldInputIn(log: readonly LogEntry[]): string | undefined {
  * compared, since one person may be staff under one tenant and a caller under another.
  */
 export function mayDecide(catalog: Catalog, task: TaskRecord, person: Caller): boolean {
-  if (isAnonymous(person) || person.id === task.caller.id || person.id === task.retriedBy) return false;
+  if (isAnonymous(person) || isAskedBy(task.caller, person) || person.id === task.retriedBy) return false;
   return missingApprovals(catalog, task).some((approvers) => isAmong(person, approvers));
+}
+
+/** Also through other gateways. Each gateway has keys of its own, but may share an issuer, and so its people, with this one. */
+export function isAskedBy({ id, onBehalfOf }: CallerIdentity, person: Caller): boolean {
+  if (id === person.id) return true;
+  return onBehalfOf !== undefined && !person.id.startsWith('key:') && isAskedBy(onBehalfOf, person);
 }

@@ -1,5 +1,6 @@
 import { hash } from 'node:crypto';
 import {
+  authenticatedId,
   decodeJson,
   encodeJson,
   isFinal,
@@ -43,6 +44,8 @@ export interface TaskOwner {
   readonly scope?: TenantScope;
   /** A `qualifiedId`. */
   readonly caller?: string;
+  /** Also the tasks that this caller, as another gateway, made on behalf of others. */
+  readonly withOnBehalf?: boolean;
   readonly contextId?: string;
 }
 
@@ -52,6 +55,9 @@ export function stateIndex(state: TaskState, { scope = 'all', caller, contextId 
     return scope === 'all' ? `state/${state}` : `tenant/${state}/${scope.tenant ?? ''}`;
   return `${contextId === undefined ? 'caller' : 'context'}/${state}/${caller}`;
 }
+
+/** The tasks that a gateway made on behalf of any of its callers. */
+export const onBehalfIndex = (state: TaskState, gateway: string) => `on-behalf/${state}/${gateway}`;
 
 /** What the positions of one context start with. Most contexts have one task, too few for an index of their own. */
 export function contextPrefix({ contextId }: TaskOwner): string {
@@ -78,6 +84,8 @@ export function indexesOf(task: TaskRecord): Record<string, string> {
   if (task.draft && !isFinal(state)) indexes[DRAFTS_INDEX] = position;
   if (needsOperator(task)) indexes[STUCK_UNDOS_INDEX] = position;
   if (!isHidden(task)) indexes[stateIndex(state, { caller })] = position;
+  if (task.caller.onBehalfOf && !isHidden(task))
+    indexes[onBehalfIndex(state, authenticatedId(task.caller))] = position;
   if (contextId !== undefined)
     indexes[stateIndex(state, { caller, contextId })] = contextPrefix({ contextId }) + position;
   if (parent && !isFinal(state)) indexes[childrenIndex(parent.id)] = id;
@@ -90,7 +98,7 @@ export function indexesOf(task: TaskRecord): Record<string, string> {
 
 export const counters = {
   unfinished: ({ caller }: TaskRecord, amount: number, max?: number): Add => ({
-    add: `unfinished/${qualifiedId(caller)}`,
+    add: `unfinished/${authenticatedId(caller)}`,
     amount,
     max,
   }),

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import {
+  authenticatedId,
   MemoryBudget,
-  qualifiedId,
   TercetError,
   type Guarded,
   type Limits,
@@ -250,7 +250,7 @@ export class RunWriter {
   }
 
   private reserveForCommit({ value: task }: StoredTask, bytes: number): Promise<(() => void) | undefined> {
-    return largeCommits.reserve(qualifiedId(task.caller), bytes * COPIES_IN_COMMIT, {
+    return largeCommits.reserve(authenticatedId(task.caller), bytes * COPIES_IN_COMMIT, {
       signal: this.options.stopped,
     });
   }

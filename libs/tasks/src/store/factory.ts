@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { encodeJson, qualifiedId, type Call, type Caller, type Origin, type Tracer } from '#core';
+import { authenticatedId, encodeJson, type Call, type Caller, type Origin, type Tracer } from '#core';
 import type { Clock } from '../clock.js';
 import { draftQuestions } from '../model/draft.js';
 import { fingerprintOf } from '../model/keys.js';
@@ -77,7 +77,7 @@ export class TaskFactory {
       terms,
       version: entry.version > 1 ? entry.version : undefined,
       sensitive: entry.sensitive,
-      priority: queue.nextPriority(qualifiedId(caller)),
+      priority: queue.nextPriority(authenticatedId(caller)),
       ...initialFields(clock.now()),
     };
     return { record, opening: { type: 'call', input, message: request.message } };

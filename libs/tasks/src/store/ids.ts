@@ -33,7 +33,7 @@ export class TaskIds {
   forKey(caller: CallerIdentity, key: string): string {
     const { id, tenant } = caller;
     const assigned = this.assigned?.[this.derive('caller', id)];
-    if (assigned === undefined) return this.derive('key', qualifiedId(caller), key);
+    if (assigned === undefined || caller.onBehalfOf) return this.derive('key', qualifiedId(caller), key);
     return this.derive('key', tenant === assigned ? id : qualifiedId({ id, tenant: tenant ?? '' }), key);
   }
 

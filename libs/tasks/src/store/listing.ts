@@ -9,6 +9,7 @@ import {
 } from '#core';
 import {
   contextPrefix,
+  onBehalfIndex,
   stateIndex,
   STUCK_UNDOS_INDEX,
   SUSPENDED_INDEX,
@@ -127,7 +128,11 @@ export async function* scanTasks(
 }
 
 function indexesFor(owner: TaskOwner, { states = TASK_STATES }: TaskFilter): string[] {
-  const indexes = [...new Set(states)].map((state) => stateIndex(state, owner));
+  const { caller, withOnBehalf } = owner;
+  const indexes = [...new Set(states)].flatMap((state) => [
+    stateIndex(state, owner),
+    ...(withOnBehalf && caller !== undefined ? [onBehalfIndex(state, caller)] : []),
+  ]);
   return indexes.includes(stateIndex('running')) ? [...indexes, SUSPENDED_INDEX] : indexes;
 }
 

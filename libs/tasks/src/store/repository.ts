@@ -1,4 +1,4 @@
-import { EncodedJson, isFinal, isStoredFile, qualifiedId, TercetError, ToolResult } from '#core';
+import { authenticatedId, EncodedJson, isFinal, isStoredFile, TercetError, ToolResult } from '#core';
 import type {
   Add,
   Change,
@@ -342,7 +342,7 @@ export class TaskRepository {
   ): Promise<void> {
     const { store, queue } = this.options;
     const task = after.value;
-    if (counters.unfinished) queue.setBacklog(qualifiedId(task.caller), totals[0] ?? 0);
+    if (counters.unfinished) queue.setBacklog(authenticatedId(task.caller), totals[0] ?? 0);
     if (isFinal(task.state)) this.observeEnd(task);
 
     // A worker that read the task before a signal came cannot claim it, so that takes a new job too.

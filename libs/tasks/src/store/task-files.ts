@@ -1,5 +1,5 @@
 import { isFinal, isStoredFile, streamOf, TercetError } from '#core';
-import type { CallerIdentity, Part } from '#core';
+import { identityOf, type CallerIdentity, type Part } from '#core';
 import type { FileRecord, Files } from '#files';
 import type { Clock } from '../clock.js';
 import type { LogBody } from '../model/log.js';
@@ -52,7 +52,7 @@ export class TaskFiles {
 
   /** Gives a retry the files of the steps that it inherits, as it may outlast the task that failed. */
   async handOver({ id: taskId, caller }: TaskRecord, inherited: readonly LogBody[]): Promise<void> {
-    const owner = { caller: { id: caller.id, tenant: caller.tenant }, taskId };
+    const owner = { caller: identityOf(caller), taskId };
     const parts = inherited.flatMap((entry) => (entry.type === 'step' ? (entry.parts ?? []) : []));
     for (const { fileId } of parts.filter(isStoredFile)) await this.options.files.move(fileId, owner);
   }
@@ -72,8 +72,7 @@ export class TaskFiles {
   private async keepPart(run: FileOwner, part: Part): Promise<Part> {
     const { files, format, clock } = this.options;
     const { signal } = run;
-    const { id, tenant } = run.call.origin.caller;
-    const owner = { caller: { id, tenant }, taskId: run.id };
+    const owner = { caller: identityOf(run.call.origin.caller), taskId: run.id };
     const retrying = <T>(change: () => Promise<T>) => retryOutages(clock, signal, change);
     if (isStoredFile(part)) {
       // An id that names no file of the caller's, such as one from another gateway, must never be given a link.

@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
 import {
+  authenticatedId,
   backoff,
   isFinal,
   MemoryBudget,
-  qualifiedId,
   type Consumer,
   type Log,
   type Queue,
@@ -143,7 +143,7 @@ export class WebhookDelivery implements Consumer {
     const { entries, nextBytes } = await read(SMALL_PAGE_BYTES);
     if (entries.length > 0 || nextBytes === 0) return this.deliverEntries(claimed, task, entries);
 
-    const release = this.memory.tryReserve(qualifiedId(task.caller), nextBytes * COPIES_OF_EVENT);
+    const release = this.memory.tryReserve(authenticatedId(task.caller), nextBytes * COPIES_OF_EVENT);
     // To wait here would take the place of other callers' deliveries, and outlast the lease.
     if (!release) return this.retryLater(claimed, claimed.failures, NO_ROOM_DELAY_MS);
     try {

@@ -1,4 +1,4 @@
-import { MemoryBudget, PARSED_JSON_FACTOR, qualifiedId } from '#core';
+import { authenticatedId, MemoryBudget, PARSED_JSON_FACTOR } from '#core';
 import type { Clock, Timer } from '../clock.js';
 import type { TaskRecord } from '../model/record.js';
 
@@ -117,7 +117,7 @@ export class Slots {
       const [isolated] = this.isolated;
       if (this.running.size >= this.size) return;
       const { task, suspicion } = waiter;
-      if (!this.hasRoomFor(qualifiedId(task.caller)) || (isolated && isolated.group !== suspicion?.group))
+      if (!this.hasRoomFor(authenticatedId(task.caller)) || (isolated && isolated.group !== suspicion?.group))
         continue;
       const releaseMemory = this.reserveMemory(task);
       if (!releaseMemory) continue;
@@ -136,7 +136,7 @@ export class Slots {
   private reserveMemory({ caller, parent, bytes }: TaskRecord): (() => void) | undefined {
     const depth = parent?.depth ?? 0;
     const budget = (this.budgets[depth] ??= new MemoryBudget(this.memoryBytes / 2 ** depth));
-    return budget.tryReserve(qualifiedId(caller), bytes * PARSED_JSON_FACTOR);
+    return budget.tryReserve(authenticatedId(caller), bytes * PARSED_JSON_FACTOR);
   }
 
   private timeUntilApart({ group, beforeMs }: Suspicion): number {
@@ -146,7 +146,7 @@ export class Slots {
   }
 
   private open({ task, suspicion }: Waiter, releaseMemory: () => void): Slot {
-    const caller = qualifiedId(task.caller);
+    const caller = authenticatedId(task.caller);
     const own: Running = { startedAt: this.clock.monotonic(), group: suspicion?.group };
     const count = (change: number) => {
       const held = (this.byCaller.get(caller) ?? 0) + change;

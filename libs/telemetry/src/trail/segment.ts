@@ -31,7 +31,7 @@ export type AuditEvent = Omit<Observation, 'event'> & Pick<AuditRecord, 'event' 
 
 /** Who asked another gateway for this call or, in an action, for the task that was acted on. */
 export function onBehalfOfIn({ caller, subject = caller }: Pick<AuditEvent, 'caller' | 'subject'>) {
-  return subject && describeOnBehalfOf(subject);
+  return subject?.onBehalfOf && describeOnBehalfOf(subject);
 }
 
 export interface Summary {

@@ -1,5 +1,5 @@
 import { hash, randomBytes } from 'node:crypto';
-import { isAnonymous, isSameCaller, messageOf, TercetError } from '#core';
+import { identityOf, isAnonymous, isSameCaller, messageOf, TercetError } from '#core';
 import type { Caller, CallerIdentity, Json, Log } from '#core';
 import type { Deployment } from '../adapter.js';
 import { discover, type AuthorizationServer, type DiscoveryOptions } from './discovery.js';
@@ -47,8 +47,8 @@ export class ConnectFlow {
   }
 
   /** It gives no power by itself, so it lasts as long as a task may wait. */
-  linkFor({ id, tenant }: CallerIdentity): string {
-    return `${this.baseUrl}?for=${this.seal('link', { id, tenant })}`;
+  linkFor(caller: CallerIdentity): string {
+    return `${this.baseUrl}?for=${this.seal('link', identityOf(caller))}`;
   }
 
   /**

@@ -1,5 +1,13 @@
-import { AnpClient, readDescription, signedFetch, type Fetch } from '#clients';
-import type { Json, JsonObject } from '#core';
+import {
+  AnpClient,
+  readDescription,
+  signedFetch,
+  withHeaders,
+  type AnpRef,
+  type Fetch,
+  type RemoteTasks,
+} from '#clients';
+import type { Caller, Json, JsonObject } from '#core';
 import type { Adapter, AdapterContext, UpstreamTool } from '../adapter.js';
 import { onOrigin, READ_TIMEOUT_MS } from './agent-endpoint.js';
 
@@ -10,8 +18,12 @@ export function open({ http, settings, identity, maxBytes }: AdapterContext, url
   // An agent that gave us a key may not know our DID, and would refuse a signature that it cannot check.
   const hasKey = 'authorization' in headers || 'x-api-key' in headers;
   const fetch = identity && !hasKey ? signedFetch(unsigned, identity, { orAnonymously: true }) : unsigned;
-  const clientOf = (endpoint: string, timeout?: number) =>
-    new AnpClient(onOrigin(endpoint, baseUrl).href, { fetch, timeout });
+  const clientOf = (endpoint: string, caller: Caller, timeout?: number) => {
+    const own = http.for(caller);
+    // Added around the signed fetch, whose access token all callers share.
+    const onBehalf = withHeaders(fetch, () => own.onBehalfOf());
+    return new AnpClient(onOrigin(endpoint, baseUrl).href, { fetch: onBehalf, timeout });
+  };
 
   return {
     async list() {
@@ -24,9 +36,13 @@ export function open({ http, settings, identity, maxBytes }: AdapterContext, url
         name,
         description,
         input,
-        start: (params, _ctx, { timeout }) =>
-          clientOf(endpoint, timeout).start(name, positions ? inOrder(params, positions) : params),
-        tasks: () => clientOf(endpoint),
+        start: (params, { caller }, { timeout }) =>
+          clientOf(endpoint, caller, timeout).start(name, positions ? inOrder(params, positions) : params),
+        tasks: (): RemoteTasks<AnpRef> => ({
+          get: (ref, ctx) => clientOf(endpoint, ctx.caller).get(ref, ctx),
+          respond: (ref, answers, ctx) => clientOf(endpoint, ctx.caller).respond(ref, answers, ctx),
+          cancel: (ref, { caller }) => clientOf(endpoint, caller).cancel(ref),
+        }),
       }));
     },
   };

@@ -1,7 +1,5 @@
 import { createECDH, createPrivateKey, hash, randomUUID, type KeyObject } from 'node:crypto';
-import { qualifiedId, type Caller, type JsonObject, type Secrets } from '#core';
-import type { Deployment } from '../adapter.js';
-import type { TokenSource } from './token-source.js';
+import { ON_BEHALF_OF, qualifiedId, type Caller, type JsonObject, type Secrets } from '#core';
 
 /** A type of its own keeps an assertion from passing as another kind of token: https://www.rfc-editor.org/rfc/rfc8725#section-3.11 */
 const TYPE = 'tercet-assertion+jwt';
@@ -31,37 +29,51 @@ export function assertionKeys(secrets: Secrets): JsonObject {
   return { keys: keysOf(secrets).map(({ jwk }) => jwk) };
 }
 
-/** Signs, for each request to one upstream, a JWT that names its caller. */
-export class Assertions implements TokenSource {
+/** Signs, for each request to one server, a JWT that names its caller. */
+export class Assertions {
   private readonly key: KeyObject;
   private readonly kid: string;
 
   constructor(
-    private readonly deployment: Deployment,
-    private readonly audience: string,
+    private readonly gateway: { readonly publicUrl: string; readonly secrets: Secrets },
+    private readonly url: string,
   ) {
-    const [{ d, jwk }] = keysOf(deployment.secrets);
+    const [{ d, jwk }] = keysOf(gateway.secrets);
     this.key = createPrivateKey({ key: { ...jwk, d }, format: 'jwk' });
     this.kid = jwk.kid;
   }
 
-  async current(caller?: Caller): Promise<string> {
-    const { SignJWT } = await import('jose/jwt/sign');
-    const now = Math.floor(Date.now() / 1000);
+  /** A bearer token, with which the gateway acts as the caller. */
+  current(caller?: Caller): Promise<string> {
     // What the gateway says comes last, so that no kept claim can stand in for it.
-    const claims = {
+    return this.sign(TYPE, {
       ...caller?.claims,
-      iss: this.deployment.publicUrl,
-      aud: this.audience,
+      aud: this.url,
       sub: caller ? qualifiedId(caller) : GATEWAY,
       tenant: caller?.tenant,
       groups: caller?.groups,
       scope: caller?.scopes.length ? caller.scopes.join(' ') : undefined,
+    });
+  }
+
+  /** The header that tells another gateway who asked. Without a `sub`, the JWT in it cannot pass as a bearer token. */
+  async onBehalfOf(caller: Caller): Promise<Record<string, string>> {
+    const claims = { aud: new URL(this.url).origin, caller };
+    return { [ON_BEHALF_OF.header]: await this.sign(ON_BEHALF_OF.type, claims) };
+  }
+
+  private async sign(typ: string, claims: object): Promise<string> {
+    const { SignJWT } = await import('jose/jwt/sign');
+    const now = Math.floor(Date.now() / 1000);
+    const own = {
+      iss: this.gateway.publicUrl,
       jti: randomUUID(),
       iat: now,
       nbf: undefined,
       exp: now + LIFE_S,
     };
-    return new SignJWT(claims).setProtectedHeader({ alg: 'ES256', typ: TYPE, kid: this.kid }).sign(this.key);
+    return new SignJWT({ ...claims, ...own })
+      .setProtectedHeader({ alg: 'ES256', typ, kid: this.kid })
+      .sign(this.key);
   }
 }
