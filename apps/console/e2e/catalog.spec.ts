@@ -93,7 +93,7 @@ describeBrowser('the catalog', (open) => {
     for (const [as, outcome] of [
       ['key:bob', /write Held$/],
       ['key:fiona', /Hidden .* is only for group:staff/],
-      ['key:bot', /Key at .* Allowed Key at .* Hidden/],
+      ['key:bot', /Key 1, .* Allowed Key 2, .* Hidden/],
     ]) {
       await page.getByLabel('View as').fill(as);
       await waitForTexts(rowsOf(page, 'Tools'), [outcome]);

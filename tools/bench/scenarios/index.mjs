@@ -14,10 +14,20 @@
  */
 import { audit } from './audit.mjs';
 import { calls } from './calls.mjs';
+import { catalog } from './catalog.mjs';
 import { files } from './files.mjs';
 import { mount } from './mount.mjs';
 import { postgres } from './postgres.mjs';
 import { tasks } from './tasks.mjs';
 import { wide } from './wide.mjs';
 
-export const scenarios = { ...calls, ...tasks, ...postgres, ...wide, ...audit, ...files, ...mount };
+export const scenarios = {
+  ...calls,
+  ...tasks,
+  ...postgres,
+  ...wide,
+  ...audit,
+  ...files,
+  ...mount,
+  ...catalog,
+};

@@ -70,8 +70,7 @@ export const tercet = {
       return { client: new StdioClient(running), running };
     }
 
-    async function serve(...parts) {
-      const admin = await freeAddress();
+    async function serve(admin, ...parts) {
       const running = stage.launch([...command, 'serve', ...parts, ...flags, '--admin-listen', admin], {
         setup,
       });
@@ -80,11 +79,12 @@ export const tercet = {
       return running;
     }
 
-    const running = await (setup.separateWorker ? serve('mcp', 'a2a', 'anp', 'rest') : serve());
-    if (setup.separateWorker) await serve('worker');
+    const admin = await freeAddress();
+    const running = await serve(admin, ...(setup.separateWorker ? ['mcp', 'a2a', 'anp', 'rest'] : []));
+    if (setup.separateWorker) await serve(await freeAddress(), 'worker');
     const client = await caller.enter(new HttpClient(origin, stage.folder));
     if (setup.upstream)
       await running.until(() => client.send({ path: '/api/tools', expect: [`"${UPSTREAM}_`] }));
-    return { client, running };
+    return { client, running, admin: new HttpClient(`http://${admin}`, stage.folder, client.caller) };
   },
 };

@@ -59,7 +59,7 @@ export function AccessCard({ tool, query, seesTenants }: { tool: Tool; query: Qu
             'problem' in answer ? (
               <Notice tone="warn">{answer.problem}</Notice>
             ) : (
-              answer.explanations.map((each) => <Access key={each.key ?? ''} explanation={each} />)
+              answer.explanations.map((each, index) => <Access key={index} explanation={each} />)
             )
           }
         </AsyncContent>

@@ -34,7 +34,8 @@ export function ToolTable({
     viewers.length > 0
       ? {
           title: 'What a call gets',
-          cell: ({ access }) => access.map((each) => <Outcomes key={each.key ?? ''} access={each} />),
+          cell: ({ access }) =>
+            access.map((each, index) => <Outcomes key={index} position={index + 1} access={each} />),
         }
       : { title: 'Who may reach it', cell: (tool) => <Rules {...{ tool, shells }} /> },
   ];
@@ -46,7 +47,7 @@ export function ToolTable({
 }
 
 /** What happens to one caller's call, with the shells on which it does. */
-function Outcomes({ access }: { access: Row['access'][number] }) {
+function Outcomes({ position, access }: { position: number; access: Row['access'][number] }) {
   const outcomes = access.shells.map((verdict) => ({ ...verdict, ...outcomeOn(verdict, access) }));
   const isDenied = !outcomes.some(({ allowed }) => allowed);
   const distinct = new Map(outcomes.map(({ label, tone }) => [label, tone]));
@@ -54,7 +55,11 @@ function Outcomes({ access }: { access: Row['access'][number] }) {
     outcomes.flatMap((each) => (each.label === label ? each.shell.toUpperCase() : [])).join(', ');
   return (
     <div className="grant">
-      {access.key && <span className="muted">Key at {access.key}</span>}
+      {access.key && (
+        <span className="muted">
+          Key {position}, at {access.key}
+        </span>
+      )}
       {[...distinct].map(([label, tone]) => (
         <Badge key={label} tone={tone}>
           {distinct.size > 1 ? `${label} on ${shellsWith(label)}` : label}

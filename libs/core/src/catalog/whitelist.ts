@@ -54,6 +54,7 @@ function resolve({ rules, entries }: RuleSet): Omit<ResolvedRule, 'position'>[] 
 export class Whitelist {
   readonly rules: readonly Rule[];
   private readonly resolved: readonly ResolvedRule[];
+  private readonly advertising: readonly ResolvedRule[];
   private readonly builtins: readonly Entry[];
   private readonly byPrincipal = new Map<string, ResolvedRule[]>();
   private readonly byCaller = new WeakMap<Caller, CallerRules>();
@@ -69,6 +70,7 @@ export class Whitelist {
     this.builtins = [...entries.values()].filter((entry) => entry.info.builtin);
     this.rules = ruleSets.flatMap(({ rules }) => rules);
     this.resolved = ruleSets.flatMap(resolve).map((resolved, position) => ({ ...resolved, position }));
+    this.advertising = this.resolved.filter(({ rule }) => rule.advertise);
     for (const resolved of this.resolved) {
       for (const name of resolved.rule.to) {
         const earlier = this.byPrincipal.get(name);
@@ -159,8 +161,7 @@ export class Whitelist {
 
   /** What public cards and descriptions name. */
   advertised(shell: string): View {
-    const advertising = this.resolved.filter(({ rule }) => rule.advertise);
-    return this.viewOf(advertising, shell).view;
+    return this.viewOf(this.advertising, shell).view;
   }
 
   /** The conditions of other callers' approvals. They were not written for this caller, so only the input can lift one. */
