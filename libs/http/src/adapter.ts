@@ -1,6 +1,6 @@
 import { SetMetadata } from '@nestjs/common';
 import { AbstractHttpAdapter } from '@nestjs/core';
-import { fastify as createFastify } from 'fastify';
+import { fastify as Fastify, type FastifyServerOptions } from 'fastify';
 import type { FastifyContextConfig, FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import { noop } from 'rxjs';
 import type { Route } from 'tercet/shell';
@@ -11,6 +11,15 @@ const ROUTE_CONFIG = 'tercet:route-config';
 
 /** Gives a controller's route the `config` that guards and the filter read from `request.routeOptions`. */
 export const RouteConfig = (config: FastifyContextConfig) => SetMetadata(ROUTE_CONFIG, config);
+
+/** No route has a Fastify schema, so its own compilers, which are some eighty modules, are not loaded. */
+export function createFastify(options?: FastifyServerOptions): FastifyInstance {
+  const refuse = () => {
+    throw new Error('A route cannot have a Fastify schema.');
+  };
+  const compilersFactory = { buildValidator: refuse, buildSerializer: refuse };
+  return Fastify({ ...options, schemaController: { compilersFactory } });
+}
 
 /** The abstract methods left out below are for views, middleware and replies, which no route here has Nest handle. */
 const BaseAdapter = AbstractHttpAdapter as unknown as new (instance: FastifyInstance) => AbstractHttpAdapter;

@@ -1,8 +1,7 @@
 import { Module, type CanActivate, type INestApplication } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
-import { fastify as createFastify } from 'fastify';
 import { SetupError, type Observer } from '#core';
-import { fastifyAdapter } from './adapter.js';
+import { createFastify, fastifyAdapter } from './adapter.js';
 import { nextRequestId } from './caller-gateway.js';
 import { ErrorFilter } from './error.filter.js';
 import {
