@@ -2,7 +2,7 @@ import 'reflect-metadata';
 import { NestFactory } from '@nestjs/core';
 import { loadListener } from '#http';
 import { loadShells } from '#loader';
-import { loadDriver } from '#store';
+import { prepareStore } from '#store';
 import { currentMask } from '#tasks';
 import { openLog, type LogTarget } from '#telemetry';
 import { nestLogger } from './application/logger.js';
@@ -29,11 +29,11 @@ export interface Launched {
 export async function launch({ logTo = 'stdout', modules, ...options }: LaunchOptions): Promise<Launched> {
   const { configuration, parts, module, portless } = options;
   const log = await openLog(configuration.settings.log, logTo, currentMask);
-  // Once a user's file is loaded, every import passes through the TypeScript hook's thread, and Node keeps its source
-  // map in memory. So ours go first. An app's module has imported its own shell.
+  // Once a user's file is loaded, every import passes through the TypeScript hook's thread. So ours go first.
+  // An app's module has imported its own shell.
   await Promise.all([
     module ?? loadShells(configuration, parts),
-    loadDriver(configuration.settings.store),
+    prepareStore(configuration.settings.store),
     portless || loadListener(),
   ]);
 

@@ -39,13 +39,14 @@ export function storeName(location: string): string {
   return driverFor(location).name;
 }
 
-/** Imports only the driver that a location needs. */
-export function loadDriver(location: string) {
-  return driverFor(location).load();
+/** Does ahead of `openStore` the slow things that touch no store: it imports the driver, and starts any thread. */
+export async function prepareStore(location: string): Promise<void> {
+  const driver: { openDriver: unknown; prepare?(): void } = await driverFor(location).load();
+  driver.prepare?.();
 }
 
 export async function openStore(options: StoreOptions): Promise<Store> {
-  const { openDriver } = await loadDriver(options.location);
+  const { openDriver } = await driverFor(options.location).load();
   const store = await DriverBackedStore.open(options.log, (context) => openDriver(options, context));
   try {
     if (!(await store.get(UNFINISHED_COPY_KEY))) return store;

@@ -19,13 +19,33 @@ import type {
 } from './protocol.js';
 import { fileSizeLimit } from './room.js';
 
+/** A writer that waits to be told which file to open, and until then does not keep the process alive. */
+function startWriter() {
+  const writer = startThread('sqlite/writer');
+  const opened = once(writer, 'message') as Promise<[OpenResult]>;
+  // A thread that cannot start is reported when the store is opened.
+  opened.catch(() => undefined);
+  writer.unref();
+  return { writer, opened };
+}
+
+let prepared: ReturnType<typeof startWriter> | undefined;
+
+/** Starts the thread of the next store that is opened, so that it loads while the main thread does. */
+export function prepare(): void {
+  prepared ??= startWriter();
+}
+
 export async function openDriver({ location }: StoreOptions, context: DriverContext): Promise<Driver> {
   const cannotOpen = (problem: string) => new SetupError(`Cannot open the store at ${location}: ${problem}.`);
   await createPrivateFile(location).catch((error: unknown) => {
     throw cannotOpen(`${messageOf(error)}. Set "store" to a file that this user may write`);
   });
-  const writer = startThread('sqlite/writer', location);
-  const [problem] = (await once(writer, 'message')) as [OpenResult];
+  const { writer, opened } = prepared ?? startWriter();
+  prepared = undefined;
+  writer.ref();
+  writer.postMessage(location);
+  const [problem] = await opened;
   if (problem !== null) throw cannotOpen(problem);
   return new SqliteDriver(writer, context);
 }

@@ -1,5 +1,5 @@
 // The thread that owns the connection to the file, so that neither fsync nor a lock blocks the main thread.
-import { parentPort, workerData, type MessagePort } from 'node:worker_threads';
+import { parentPort, type MessagePort } from 'node:worker_threads';
 import type { Row } from '../driver.js';
 import { MAINTENANCE_INTERVAL_MS, monotonicNow } from '../timing.js';
 import { Database, NOT_A_STORE } from './database.js';
@@ -201,4 +201,4 @@ function serve(port: MessagePort, path: string): OpenResult {
   }
 }
 
-parentPort?.postMessage(serve(parentPort, workerData as string));
+parentPort?.once('message', (path: string) => parentPort?.postMessage(serve(parentPort, path)));
