@@ -1,5 +1,4 @@
 import { parseArgs } from 'node:util';
-import { setFlagsFromString } from 'node:v8';
 import type { Type } from '@nestjs/common';
 import { filesOf, readConfiguration, watchFiles, type ProcessOptions } from '#config';
 import { SetupError, TercetError, type Log } from '#core';
@@ -7,15 +6,13 @@ import { trackCallbacks } from '#tasks';
 import { safeError } from '#telemetry';
 import { launch, type Launched, type LaunchOptions } from './launch.js';
 import type { StopOptions } from './runtime/runtime.js';
+import { tuneV8 } from './tune-v8.js';
 
 /**
  * Ties the process to a Tercet that is being launched. SIGTERM or SIGINT stops it gracefully and exits, and a third
  * signal exits at once. Returns a function that does what the first signal does.
  */
 export function ownProcess(launch: Launched | Promise<Launched>, stopOptions?: StopOptions): () => void {
-  // After one burst, V8 may decide for good that some object of a request is long-lived, and allocate it in old space,
-  // where it keeps its whole request alive. Such a process takes about a third more CPU for each call.
-  setFlagsFromString('--no-allocation-site-pretenuring');
   const launching = Promise.resolve(launch);
   // A start that fails is reported by whoever began it.
   const whenStarted = (act: (log: Log) => void) =>
@@ -23,6 +20,7 @@ export function ownProcess(launch: Launched | Promise<Launched>, stopOptions?: S
       ({ runtime }) => act(runtime.core.log),
       () => undefined,
     );
+  whenStarted(tuneV8);
   let stopping = false;
   const stop = () => {
     if (stopping) return;
