@@ -6,7 +6,7 @@ import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { importUserFile } from '../src/load.js';
 
-const LOADER = new URL('../../../dist/libs/loader/src/load.js', import.meta.url).href;
+const LOADER = new URL('../../../dist/libs/loader/src/index.js', import.meta.url).href;
 const folders = [];
 
 /** Loads the first file in a real Node, from a folder with no node_modules, and gives `expression` of its exports. */
@@ -146,6 +146,25 @@ it("points stack traces at the user's lines", async () => {
     'tools.ts': 'interface A {\n  a: 1;\n}\n\nexport const trace = (): unknown => new Error().stack;',
   };
   expect(await load(files, 'exports.trace()')).toMatch(/tools\.ts:5:\d+/);
+});
+
+it("holds no package's source map in memory", async () => {
+  const map = btoa('{"version":3,"sources":["a.ts"],"mappings":"AAAA"}');
+  const library = `0;\n//# sourceMappingURL=data:application/json;base64,${map}\n`;
+  const files = {
+    'tools.mjs': `
+      import { findSourceMap } from 'node:module';
+      import { fileURLToPath } from 'node:url';
+      export const value = [];
+      for (const name of ['./own.cjs', 'library/a.cjs', 'library/a.mjs']) {
+        await import(name);
+        value.push(Boolean(findSourceMap(fileURLToPath(import.meta.resolve(name)))));
+      }`,
+    'own.cjs': library,
+    'node_modules/library/a.cjs': library,
+    'node_modules/library/a.mjs': library,
+  };
+  expect(await load(files)).toEqual([true, false, false]);
 });
 
 it("ends the compiler's thread once it is idle, and starts another when it is needed", async () => {

@@ -4,9 +4,8 @@ import { createRequire } from 'node:module';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { cached } from './cache.js';
 import { explainUnresolved, redirect, tsconfigOf } from './resolution.js';
+import type { CompilingModule } from './source-maps.js';
 import { transpile } from './transpiler.js';
-
-type CompilingModule = NodeJS.Module & { _compile(code: string, file: string, format: string): void };
 
 export function requireTypeScript(file: string): Record<string, unknown> {
   const require = createRequire(file);

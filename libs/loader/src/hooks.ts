@@ -3,6 +3,7 @@ import type { LoadFnOutput, LoadHookContext, ResolveFnOutput, ResolveHookContext
 import { MessageChannel } from 'node:worker_threads';
 import { messageOf } from '#core';
 import type { HooksData } from './hooks-thread.js';
+import { enableSourceMaps } from './source-maps.js';
 
 type Hook<Context, Output> = (
   name: string,
@@ -36,7 +37,7 @@ async function register(): Promise<boolean> {
     // Node 26 deprecates hooks on a thread. Node 20 has no others, and those of 22 and 24 changed between releases.
     if (parseInt(process.versions.node) >= 26) await registerHere();
     else registerOnThread();
-    process.setSourceMapsEnabled(true);
+    enableSourceMaps();
     return true;
   } catch (error) {
     // Jest forbids hooks, and compiles whatever a test imports by itself.

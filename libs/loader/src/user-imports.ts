@@ -2,12 +2,12 @@ import type { LoadFnOutput } from 'node:module';
 import { fileURLToPath } from 'node:url';
 import { cached } from './cache.js';
 import { explainUnresolved, PATH, redirect } from './resolution.js';
+import { withoutSourceMap } from './source-maps.js';
 import { transpile } from './transpiler.js';
 
 const TYPESCRIPT = /^file:[^?#]*\.m?ts([?#]|$)/;
-const SOURCE_MAP_LINK = /\n\/\/# sourceMappingURL=\S+\s*$/;
 
-const LOADER = new URL('./load.js', import.meta.url).href;
+const LOADER = new URL('./', import.meta.url).href;
 const PRODUCT = new URL('../../../', import.meta.url).href;
 
 interface Request {
@@ -29,7 +29,8 @@ export class UserImports {
   /** What Node is to resolve in place of this import. */
   redirect(request: Request): Request {
     const { specifier, parentURL = '' } = request;
-    if ([LOADER, ''].includes(parentURL) && specifier.startsWith('file:')) this.userFiles.add(specifier);
+    const isEntry = parentURL === '' || parentURL.startsWith(LOADER);
+    if (isEntry && specifier.startsWith('file:')) this.userFiles.add(specifier);
     return this.userFiles.has(parentURL) ? redirect({ specifier, parentURL }) : request;
   }
 
@@ -56,11 +57,10 @@ export class UserImports {
     };
   }
 
-  /** Source maps are switched on for the user's files. Node would also hold every library's in memory. */
   dropSourceMap(url: string, loaded: LoadFnOutput): LoadFnOutput {
     const { format, source } = loaded;
     if (this.keepsAllSourceMaps || this.userFiles.has(url)) return loaded;
     if (format !== 'module' || !Buffer.isBuffer(source)) return loaded;
-    return { ...loaded, source: source.toString().replace(SOURCE_MAP_LINK, '') };
+    return { ...loaded, source: withoutSourceMap(source.toString()) };
   }
 }
