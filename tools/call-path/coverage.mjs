@@ -1,4 +1,4 @@
-// Loaded into the gateway. Each message is answered with every script's highest call count since the last one.
+// Loaded into the gateway. Each message is answered with how often each function ran since the last one.
 import { Session } from 'node:inspector/promises';
 import { isMainThread } from 'node:worker_threads';
 
@@ -10,7 +10,8 @@ if (isMainThread && process.send) {
   process.on('message', async (message) => {
     if (message !== 'take') return;
     const { result } = await session.post('Profiler.takePreciseCoverage');
-    const highest = (functions) => Math.max(...functions.map(({ ranges }) => ranges[0].count));
-    process.send(result.map(({ url, functions }) => ({ url, count: highest(functions) })));
+    process.send(
+      result.flatMap(({ url, functions }) => functions.map(({ ranges }) => ({ url, ...ranges[0] }))),
+    );
   });
 }

@@ -1,9 +1,10 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { SourceMap } from 'node:module';
 import { tmpdir } from 'node:os';
 import { join, relative } from 'node:path';
-import { fileURLToPath } from 'node:url';
+import { fileURLToPath, pathToFileURL } from 'node:url';
 import { stringify } from 'yaml';
 import { ROOT } from '../checkout.mjs';
 import { freePort } from '../free-port.mjs';
@@ -31,6 +32,17 @@ async function call(url) {
   const text = await response.text();
   if (!text.includes('Hello, Ada')) throw new Error(`The call failed: ${text}`);
   return true;
+}
+
+const DIST = pathToFileURL(join(ROOT, 'dist/')).href;
+
+/** The file in which a function was written. In dist it may be part of a bundle. */
+function sourceOf({ url, startOffset }) {
+  const file = fileURLToPath(url);
+  const lines = readFileSync(file, 'utf8').slice(0, startOffset).split('\n');
+  const map = new SourceMap(JSON.parse(readFileSync(`${file}.map`, 'utf8')));
+  const { originalSource } = map.findEntry(lines.length - 1, lines.at(-1).length);
+  return relative(ROOT, join(file, '..', originalSource));
 }
 
 /** The stored audit trail gets its records a batch at a time, though it then counts once for each. */
@@ -69,10 +81,11 @@ export async function filesOfQuickCall(calls = 200) {
     await until(() => call(`http://${listen}/mcp`));
     await takeCoverage();
     for (let made = 0; made < calls; made++) await call(`http://${listen}/mcp`);
-    return (await takeCoverage())
-      .filter(({ url, count }) => url.startsWith('file:') && count >= calls)
-      .map(({ url }) => relative(join(ROOT, 'dist'), fileURLToPath(url)).replace(/\.js$/, '.ts'))
-      .filter((file) => !file.startsWith('..') && !file.startsWith(BATCHED))
+    const functions = (await takeCoverage()).filter(
+      ({ url, count }) => url.startsWith(DIST) && count >= calls,
+    );
+    return [...new Set(functions.map(sourceOf))]
+      .filter((file) => !file.startsWith('node_modules') && !file.startsWith(BATCHED))
       .sort();
   } finally {
     gateway.kill('SIGKILL');
