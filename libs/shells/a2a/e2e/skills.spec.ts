@@ -95,7 +95,7 @@ describe('a message that names no skill', () => {
     const { task } = await alice.send('Pay my bill');
     const { id: taskId, contextId } = task;
     expect(task.status.state).toBe(INPUT_REQUIRED);
-    expect(await alice.rpc('GetTask', { id: taskId })).toEqual(task);
+    expect(textOf((await alice.rpc('GetTask', { id: taskId })).status.message)).toMatch(/- add: .*\n- pay: /);
     expect((await rpcOf(gateway, 'bob').send(call('pay', { cents: 1 }), { taskId })).error.code).toBe(-32001);
     expect((await alice.send('Just do it', { taskId })).task).toMatchObject({
       id: taskId,

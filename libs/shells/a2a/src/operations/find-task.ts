@@ -34,6 +34,14 @@ export async function findTask(context: RequestContext, id: string): Promise<Tas
   }
 }
 
+/** Gives nothing in place of the error `unknown_task`. */
+export function ifKnown(task: Promise<Task>): Promise<Task | undefined> {
+  return task.catch((error: unknown) => {
+    if (hasCode(error, 'unknown_task')) return undefined;
+    throw error;
+  });
+}
+
 /** For a 0.1 client's own id, where the task got another from its tool's idempotency key. */
 export async function saveAlias(context: RequestContext, id: string, became: string): Promise<void> {
   const { store, tasks } = context.site;

@@ -14,13 +14,14 @@ import type { Outcome, Task, TaskEvent } from 'tercet/shell';
 import type { Message, SendParams, SendResult, StreamEvent } from '../model.js';
 import { parseAnswers } from '../parse/answers.js';
 import { MessageContent } from '../parse/message-content.js';
-import { selectAssistant, selectSkill, type SkillSelection } from '../parse/select-skill.js';
+import { isCall, selectAssistant, selectSkill, type SkillSelection } from '../parse/select-skill.js';
 import { renderResult } from '../render/parts.js';
 import { isOpenDraft, messageIn, renderDraft, renderTask, taskRefOf } from '../render/task.js';
-import { NOT_AN_ANSWER } from '../render/text.js';
+import { hasLink, NOT_AN_ANSWER } from '../render/text.js';
 import type { RequestContext } from '../request-context.js';
-import { findSkill } from '../skills.js';
-import { findTask, saveAlias } from './find-task.js';
+import { findSkill, matchSkills } from '../skills.js';
+import { findTask, ifKnown, saveAlias } from './find-task.js';
+import { findAskingTask } from './open-question.js';
 import { checkWebhook } from './push.js';
 import { streamFrom, streamOfReply } from './streams.js';
 import { addWebhook, moveWebhooks } from './webhooks.js';
@@ -63,29 +64,26 @@ export async function sendStreaming(
   return outcome.reply ? streamOfReply(outcome.reply) : streamFrom(context, outcome.task, params);
 }
 
-/** Starts a call, or answers the questions of the task that the message names. */
+/** Starts a call, or answers the questions of the task that the message is for. */
 async function handleMessage(context: RequestContext, params: SendParams): Promise<SendOutcome> {
   const { message, clientId, webhook } = params;
   if (webhook) await checkWebhook(context, webhook);
-  if (message.taskId === undefined && clientId === undefined) return startCall(context, params);
-
-  const found = await (clientId
-    ? findByClientId(context, clientId)
-    : findTask(context, message.taskId ?? ''));
+  const found = await findAddressedTask(context, params);
   if (!found) return startCall(context, params);
   // A 0.1 client may make up a new sessionId for every request, as the first SDK did.
   if (!clientId) checkContextId(found, message.contextId);
   return isOpenDraft(found) ? startCall(context, params, found) : answerTask(context, params, found);
 }
 
-/** An anonymous caller has no idempotency keys, so it must use the real id that it was given. */
-async function findByClientId(context: RequestContext, clientId: string): Promise<Task | undefined> {
-  try {
-    return await findTask(context, context.gateway.tasks.idForKey(clientId) ?? clientId);
-  } catch (error) {
-    if (hasCode(error, 'unknown_task')) return undefined;
-    throw error;
-  }
+function findAddressedTask(
+  context: RequestContext,
+  params: SendParams,
+): Promise<Task | undefined> | undefined {
+  const { message, clientId } = params;
+  // An anonymous caller has no idempotency keys, so it must use the real id that it was given.
+  if (clientId) return ifKnown(findTask(context, context.gateway.tasks.idForKey(clientId) ?? clientId));
+  if (message.taskId !== undefined) return findTask(context, message.taskId);
+  return skillIdIn(params) === undefined ? findAskingTask(context, message) : undefined;
 }
 
 function checkContextId(task: Pick<Task, 'id' | 'contextId'>, given: string | undefined): void {
@@ -100,11 +98,14 @@ async function startCall(context: RequestContext, params: SendParams, draft?: Ta
   const { clientId, webhook } = params;
   const contextId = draft?.contextId ?? params.message.contextId ?? newContextId();
 
-  const { skill, input } = selectCall(context, params, draft);
+  const content = new MessageContent(params.message, site.limits);
+  const { skill, input } = selectCall(context, params, content, draft);
   if (skill === undefined || input === undefined) {
     const task = await gateway.tasks.saveDraft({ id: draft?.id, key: clientId, contextId, tool: skill });
     if (webhook) await addWebhook(context, task.id, webhook, 0);
-    return isOpenDraft(task) ? { reply: { task: renderDraft(task, gateway.view) } } : { task };
+    if (!isOpenDraft(task)) return { task };
+    const matches = skill === undefined ? await matchSkills(gateway.view, content.text) : [];
+    return { reply: { task: renderDraft(task, gateway.view, matches) } };
   }
 
   const tool = gateway.view.find(skill);
@@ -150,11 +151,11 @@ function newContextId(): string {
 
 /** A message to a draft may name a different skill from the one whose input was asked for. */
 function selectCall(
-  { site, options, gateway: { view }, skill }: RequestContext,
+  { options, gateway: { view }, skill }: RequestContext,
   params: SendParams,
+  content: MessageContent,
   draft?: Task,
 ): SkillSelection {
-  const content = new MessageContent(params.message, site.limits);
   const named = skill ?? skillIdIn(params);
   const asked = draft && findSkill(view, draft.tool)?.name;
   const selection = selectSkill(content, view, {
@@ -181,16 +182,19 @@ function skillIdIn({ message, metadata }: SendParams): string | undefined {
 async function answerTask(context: RequestContext, params: SendParams, task: Task): Promise<SendOutcome> {
   const { tasks } = context.gateway;
   const { message, webhook } = params;
+  const content = new MessageContent(message, context.site.limits);
   const isRepeated = await isRepeat(context, params, task);
-  if (!isRepeated && !task.questions) {
+  const asksForNews =
+    !isRepeated && !task.questions && !content.find(isCall) && lastWaitWasAuth(await tasks.history(task));
+  if (!isRepeated && !asksForNews && !task.questions) {
     const advice = isFinal(task.state) ? 'Send it as a new task.' : 'It has no question open.';
     throw new TercetError('wrong_state', `The task is ${task.state}, so it takes no message. ${advice}`);
   }
   // A first message that is sent again may have been cut off before its webhook was stored.
   if (webhook) await addWebhook(context, task.id, webhook, isRepeated ? 0 : task.cursor);
-  if (isRepeated) return { task };
+  if (isRepeated || asksForNews) return { task };
 
-  const answers = parseAnswers(new MessageContent(message, context.site.limits), task.questions ?? {});
+  const answers = parseAnswers(content, task.questions ?? {});
   if (!answers) {
     const unchanged = renderTask(task, await tasks.history(task), params.historyLength);
     const question = unchanged.status.message;
@@ -207,6 +211,17 @@ async function answerTask(context: RequestContext, params: SendParams, task: Tas
     if (await isRepeat(context, params, current)) return { task: current };
     throw error;
   }
+}
+
+/**
+ * Whether the caller last had to wait because the task was auth-required. That is settled outside the protocol, but
+ * Mastra and ADK can only learn how it went by sending the task another message.
+ */
+function lastWaitWasAuth(events: readonly TaskEvent[]): boolean {
+  const last = events.findLast(
+    (event) => event.type === 'state' && isSettled(event.state) && !isFinal(event.state),
+  );
+  return last?.type === 'state' && (last.state === 'awaiting_approval' || hasLink(last.questions));
 }
 
 async function isRepeat({ gateway, options }: RequestContext, { message, clientId }: SendParams, task: Task) {

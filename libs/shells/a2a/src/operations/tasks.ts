@@ -11,7 +11,7 @@ import { A2aError } from '../errors.js';
 import type { A2aTask } from '../model.js';
 import { isOpenDraft, renderDraft, renderTask } from '../render/task.js';
 import type { RequestContext } from '../request-context.js';
-import { findTask } from './find-task.js';
+import { findTask, ifKnown } from './find-task.js';
 
 export async function getTask(context: RequestContext, id: string, historyLength?: number): Promise<A2aTask> {
   const task = await findTask(context, id);
@@ -65,19 +65,14 @@ export async function listTasks(context: RequestContext, params: ListParams) {
  * A task that another protocol started has no context, so its own id serves as the id of one. That root task is
  * not in the context's index, and has to be looked up separately.
  */
-async function findRootTask(
+export async function findRootTask(
   { gateway }: RequestContext,
   { contextId, status, statusTimestampAfter = 0 }: ListParams,
 ) {
   if (contextId === undefined || isAnonymous(gateway.caller)) return undefined;
-  try {
-    const task = await gateway.tasks.get(contextId);
-    const matches = task.state === (status ?? task.state) && task.changedAt >= statusTimestampAfter;
-    return matches && task.contextId === undefined ? { ...task, result: undefined } : undefined;
-  } catch (error) {
-    if (hasCode(error, 'unknown_task')) return undefined;
-    throw error;
-  }
+  const task = await ifKnown(gateway.tasks.summary(contextId));
+  if (!task || task.contextId !== undefined) return undefined;
+  return task.state === (status ?? task.state) && task.changedAt >= statusTimestampAfter ? task : undefined;
 }
 
 function withRootTask(page: Page<Task>, root: Task, pageSize: number): Page<Task> {

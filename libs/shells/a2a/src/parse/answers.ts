@@ -15,10 +15,7 @@ export function parseAnswers(content: MessageContent, questions: Questions): Ans
   const onlyQuestion = first && others.length === 0 ? { key: first[0], schema: first[1].schema } : undefined;
   const fields = onlyQuestion ? propertiesOf(onlyQuestion.schema) : {};
 
-  const given =
-    content.find(
-      (object) => isExplicit(object) || hasOnlyKeysOf(object, fields) || hasOnlyKeysOf(object, questions),
-    ) ?? content.data[0];
+  const given = findAnswer(content, questions) ?? content.data[0];
   if (given) {
     if (onlyQuestion && hasOnlyKeysOf(given, fields)) return { answers: { [onlyQuestion.key]: given } };
     if (isExplicit(given)) return given;
@@ -28,6 +25,15 @@ export function parseAnswers(content: MessageContent, questions: Questions): Ans
 
   const answer = onlyQuestion && fromText(content.lastText, onlyQuestion.schema);
   return answer && { answers: { [onlyQuestion.key]: answer } };
+}
+
+/** The JSON in a message that has the form of an answer to these questions. */
+export function findAnswer(content: MessageContent, questions: Questions): JsonObject | undefined {
+  const [first, ...others] = Object.values(questions);
+  const fields = first && others.length === 0 ? propertiesOf(first.schema) : {};
+  return content.find(
+    (object) => isExplicit(object) || hasOnlyKeysOf(object, fields) || hasOnlyKeysOf(object, questions),
+  );
 }
 
 function isExplicit(object: JsonObject): boolean {

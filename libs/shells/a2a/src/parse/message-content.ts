@@ -9,6 +9,11 @@ import {
 import type { Message } from '../model.js';
 import { findJsonObjects } from './json-in-text.js';
 
+/* Google's ADK adds what its other agents did since the last message: a heading, and then a part for each thing. */
+const ADK_HEADING = /^For context:(?:$| below is a transcript)/;
+const ADK_QUOTE = /^\[[^\]\n]+\] /;
+const ADK_TRANSFER = /^\[[^\]\n]+\] (?:called tool )?`?transfer_to_agent\b/;
+
 /** A message's text and data parts. Objects are in reverse order, since some clients repeat earlier turns first. */
 export class MessageContent {
   readonly data: readonly JsonObject[];
@@ -23,7 +28,12 @@ export class MessageContent {
       .map(({ data }) => data)
       .filter(isObject)
       .reverse();
-    this.texts = parts.map(({ text }) => text).filter((text) => text !== undefined);
+    // That one agent handed the turn to another is no part of any request.
+    this.texts = parts
+      .map(({ text }) => text)
+      .filter((text) => text !== undefined)
+      .filter((text) => !ADK_TRANSFER.test(text))
+      .filter((text, at, all) => !ADK_HEADING.test(text) || ADK_QUOTE.test(all[at + 1] ?? ''));
   }
 
   /** Absent if there is only white space. */
@@ -32,9 +42,11 @@ export class MessageContent {
     return /\S/.test(text) ? text : undefined;
   }
 
-  /** The last text part that is not blank. */
+  /** The last text part that is not blank, and is not quoted from another agent. */
   get lastText(): string | undefined {
-    return this.texts.findLast((text) => /\S/.test(text));
+    const hasQuotes = this.texts.some((text) => ADK_HEADING.test(text));
+    const isQuoted = (text: string) => hasQuotes && (ADK_HEADING.test(text) || ADK_QUOTE.test(text));
+    return this.texts.findLast((text) => /\S/.test(text) && !isQuoted(text));
   }
 
   /** The first object that passes the test: among the data parts, and then among the JSON found in the text. */

@@ -39,7 +39,7 @@ export function selectAssistant(content: MessageContent, view: View): SkillSelec
 }
 
 /** An object with other keys and no `input` is ordinary data that happens to have a field called `skill`. */
-function isCall(object: JsonObject): boolean {
+export function isCall(object: JsonObject): boolean {
   return typeof object.skill === 'string' && ('input' in object || Object.keys(object).length === 1);
 }
 

@@ -1,5 +1,5 @@
 import { describeWaiting, isObject } from 'tercet/shell';
-import type { Json, JsonObject, Task, TaskEvent, ToolResult, View } from 'tercet/shell';
+import type { Json, JsonObject, Task, TaskEvent, ToolInfo, ToolResult, View } from 'tercet/shell';
 import { STATES } from '../model.js';
 import type { A2aTask, Artifact, Message, Part, Status, StreamEvent, TaskRef } from '../model.js';
 import { findSkill, skillsOf } from '../skills.js';
@@ -36,13 +36,16 @@ export function isOpenDraft({ draft, state }: Task): boolean {
   return draft === true && state === 'input_required';
 }
 
-/** Asks with the caller's skills as they are now, which would be too much to store or to repeat in a listing. */
-export function renderDraft(draft: Task, view: View): A2aTask {
+/**
+ * Asks with the caller's skills as they are now, which would be too much to store or to repeat in a listing.
+ * @param matches Those that match the message. A draft does not keep that, so a later read has none.
+ */
+export function renderDraft(draft: Task, view: View, matches: readonly ToolInfo[] = []): A2aTask {
   const { id, tool, changedAt } = draft;
   const skill = findSkill(view, tool);
-  const parts = [{ text: skill ? askForInput(skill) : askForSkill(skillsOf(view)) }];
+  const parts = [{ text: skill ? askForInput(skill) : askForSkill(skillsOf(view), matches) }];
   const message: Message = {
-    messageId: `${id}.${changedAt}`,
+    messageId: `${id}.${changedAt}${matches.length > 0 ? '.matches' : ''}`,
     role: 'ROLE_AGENT',
     parts,
     ...taskRefOf(draft),

@@ -5,7 +5,7 @@ import { singleField } from '../parse/message-content.js';
 /* The text of the agent's own messages. Models read it, so it says exactly what to send next. */
 
 const MAX_SUMMARY_LENGTH = 1000;
-const MAX_SKILLS_LISTED = 50;
+const MAX_SKILLS_LISTED = 5;
 
 export const AWAITING_APPROVAL =
   'Another person must approve this call. Do not send it again: subscribe to the task, or get it later.';
@@ -18,15 +18,16 @@ export function exampleCall(tool: ToolInfo): string {
   return JSON.stringify({ skill: tool.name, input: exampleInput(tool) });
 }
 
-export function askForSkill(skills: readonly ToolInfo[]): string {
-  const [first] = skills;
-  if (!first) return 'No skill is open to you.';
-  const lines = skills
+export function askForSkill(skills: readonly ToolInfo[], matches: readonly ToolInfo[]): string {
+  if (skills.length === 0) return 'No skill is open to you.';
+  const lines = (matches.length > 0 ? matches : skills)
     .slice(0, MAX_SKILLS_LISTED)
     .map((tool) => `- ${tool.name}: ${tool.description} Example: ${exampleCall(tool)}`);
   const unnamed = skills.length - lines.length;
-  if (unnamed > 0) lines.push(`The extended agent card has ${unnamed} more.`);
-  return ['Say which skill you want, and its input, as JSON. Your skills:', ...lines].join('\n');
+  if (unnamed > 0)
+    lines.push(`You have ${unnamed} more. Say what you need in other words, or read the agent card.`);
+  const heading = matches.length > 0 ? 'The best matches:' : 'Your skills:';
+  return [`Say which skill you want, and its input, as JSON. ${heading}`, ...lines].join('\n');
 }
 
 export function askForInput(tool: ToolInfo): string {
