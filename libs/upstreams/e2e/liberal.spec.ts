@@ -149,7 +149,11 @@ test("an agent's answer is found in a reply that is not quite right, and comes w
   const replying = (result) => alice.call('up_ask', { text: JSON.stringify(result) });
   const thought = { kind: 'text', text: 'I should check.', metadata: { adk_thought: true } };
   const answer = { type: 'text', text: '12 are in stock.' };
+  const ownCalls = ['function_call', 'function_response'].map((adk_type) => ({
+    parts: [{ kind: 'data', data: { name: 'count' }, metadata: { adk_type } }],
+  }));
   for (const result of [
+    { status: { state: 'completed' }, artifacts: [...ownCalls, { parts: [answer] }] },
     { status: { state: 'completed' }, artifacts: [{ parts: [thought, answer] }] },
     {
       status: { state: 'COMPLETED', message: { role: 'assistant', parts: [answer] } },

@@ -11,12 +11,15 @@ import { tryParseJson, type Fetch } from '../http.js';
 import type { Answers, CallStatus, ProxyContext, RemoteTasks } from '../tasks/status.js';
 import { interfacesOf } from './card.js';
 import { toSdk, withoutMarks } from './numbers.js';
+import { answerParts } from './questions.js';
 import { readReply } from './replies.js';
 import { statusOf, type A2aRef } from './status.js';
 
 export interface A2aMessage {
   readonly text?: string;
   readonly data?: Json;
+  /** Any other parts, in their 1.0 JSON form. */
+  readonly parts?: readonly JsonObject[];
   /** A2A has no field for it, so it goes as `skillId` in the metadata. */
   readonly skill?: string;
   /** The task whose question this answers. */
@@ -78,13 +81,13 @@ export class A2aClient implements RemoteTasks<A2aRef> {
   }
 
   async respond(
-    { structured, ...task }: A2aRef,
+    { taskId, contextId, ...format }: A2aRef,
     answers: Answers | undefined,
     { signal }: ProxyContext,
   ): Promise<CallStatus<A2aRef>> {
     if (!answers) throw new ToolError('The question was declined.');
-    const content = structured ? { data: { answers } } : { text: answers.reply?.text as string };
-    const status = statusOf(await this.sendMessage({ ...task, ...content }, signal));
+    const task = { taskId, contextId };
+    const status = statusOf(await this.sendMessage({ ...task, parts: answerParts(format, answers) }, signal));
     // Without a mark this may be the question that was just answered, so the task is read again.
     return status.state === 'asking' && !status.mark ? { state: 'working', ref: task } : status;
   }
@@ -102,8 +105,9 @@ export class A2aClient implements RemoteTasks<A2aRef> {
     const { text, data, skill, taskId, contextId } = message;
     const parts = [
       ...(text === undefined ? [] : [{ text }]),
-      ...(data === undefined ? [] : [{ data: toSdk(data) }]),
-    ];
+      ...(data === undefined ? [] : [{ data }]),
+      ...(message.parts ?? []),
+    ].map(toSdk);
     const metadata = skill ? { skillId: skill } : undefined;
     const request = SendMessageRequest.fromJSON({
       message: { messageId: randomUUID(), role: 'ROLE_USER', taskId, contextId, parts, metadata },

@@ -2,15 +2,14 @@ import { Role, TaskState } from '@a2a-js/sdk';
 import type { Artifact, Part as A2aPart, SendMessageResult, Task } from '@a2a-js/sdk';
 import { encodeJson, isObject, ToolError, type Json, type Part } from '#core';
 import { malformedAnswer } from '../errors.js';
-import type { CallStatus, Done, Forms } from '../tasks/status.js';
+import type { CallStatus, Done } from '../tasks/status.js';
 import { fromSdk } from './numbers.js';
+import { readQuestions, type AnswerFormat, type DataPart } from './questions.js';
 import { NO_MESSAGE_ID } from './replies.js';
 
-export interface A2aRef {
+export interface A2aRef extends AnswerFormat {
   readonly taskId: string;
   readonly contextId?: string;
-  /** Whether the open questions came with schemas, and so are answered with data. */
-  readonly structured?: boolean;
 }
 
 const FAILED_STATES = new Map([
@@ -18,8 +17,6 @@ const FAILED_STATES = new Map([
   [TaskState.TASK_STATE_CANCELED, 'canceled'],
   [TaskState.TASK_STATE_REJECTED, 'rejected'],
 ]);
-
-const TEXT_ANSWER = { type: 'object', properties: { text: { type: 'string' } }, required: ['text'] };
 
 /**
  * Reads any agent's task, or a reply that is only a message.
@@ -32,8 +29,11 @@ export function statusOf(reply: SendMessageResult): CallStatus<A2aRef> {
 
   const statusParts = answerIn(status.message);
   // Results belong in artifacts, but many agents put them in the status or only in the history.
-  const artifactParts = () =>
-    withoutPartialOutput(reply).flatMap((artifact) => joinChunks(answerIn(artifact)));
+  const artifactParts = () => {
+    const artifacts = withoutPartialOutput(reply);
+    const whole = artifacts.flatMap(({ parts }) => parts);
+    return artifacts.flatMap((artifact) => joinChunks(answerIn(artifact, whole)));
+  };
   const lastMessage = () =>
     answerIn(history.findLast((each) => each.role === Role.ROLE_AGENT && answerIn(each).length > 0));
   if (status.state === TaskState.TASK_STATE_COMPLETED)
@@ -53,24 +53,27 @@ export function statusOf(reply: SendMessageResult): CallStatus<A2aRef> {
   if (status.state !== TaskState.TASK_STATE_INPUT_REQUIRED)
     return { state: 'working', ref, progress: text ? { done: 0, message: text } : undefined };
 
-  const forms = formsIn(dataOf(statusParts));
   const messageId = status.message?.messageId ?? '';
   const message = text || textOf(artifactParts()) || textOf(lastMessage()) || 'The agent needs more input.';
+  const { questions, format } = readQuestions(message, dataPartsOf(status.message?.parts ?? []));
   return {
     state: 'asking',
-    ref: { ...ref, structured: forms && true },
+    ref: { ...ref, ...format },
     mark: `${status.timestamp ?? ''}${messageId === NO_MESSAGE_ID ? '' : messageId}`,
-    questions: forms ?? { reply: { message, schema: TEXT_ANSWER } },
+    questions,
   };
 }
 
-/** Google's ADK sends a model's reasoning, and its calls of its own tools, among the parts of its answer. */
-function answerIn(holder: { parts: A2aPart[] } | undefined): A2aPart[] {
-  return (holder?.parts ?? []).filter(({ metadata }) => {
-    const isThought = metadata?.adk_thought === true;
-    const isOwnCall = /^function_(?:call|response)$/.test(String(metadata?.adk_type));
-    return !isThought && !(isOwnCall && holder?.parts.some(({ content }) => content?.$case === 'text'));
-  });
+/**
+ * Google's ADK sends a model's reasoning, and its calls of its own tools, among the parts of its answer.
+ * @param whole The parts of all the artifacts, since it may give each call an artifact of its own.
+ */
+function answerIn(holder: { parts: A2aPart[] } | undefined, whole = holder?.parts ?? []): A2aPart[] {
+  const isThought = ({ metadata }: A2aPart) => metadata?.adk_thought === true;
+  const isOwnCall = ({ metadata }: A2aPart) =>
+    /^function_(?:call|response)$/.test(String(metadata?.adk_type));
+  const hasAnswer = whole.some((part) => !isThought(part) && !isOwnCall(part));
+  return (holder?.parts ?? []).filter((part) => !isThought(part) && !(hasAnswer && isOwnCall(part)));
 }
 
 function textOf(parts: readonly A2aPart[]): string {
@@ -85,14 +88,11 @@ export function dataOf(parts: readonly A2aPart[]): Json | undefined {
   return values.length > 1 ? values : values[0];
 }
 
-/** A Tercet gateway also sends its questions as data, each with a schema. */
-function formsIn(data: Json | undefined): Forms | undefined {
-  const questions = Object.entries(isObject(data) && isObject(data.questions) ? data.questions : {});
-  const forms = questions.flatMap(([key, question]) => {
-    const { message, schema } = isObject(question) ? question : { message: null, schema: null };
-    return typeof message === 'string' && isObject(schema) ? [[key, { message, schema }] as const] : [];
+function dataPartsOf(parts: readonly A2aPart[]): DataPart[] {
+  return parts.flatMap((part) => {
+    const data = dataOf([part]);
+    return isObject(data) ? { data, metadata: part.metadata } : [];
   });
-  return forms.length > 0 && forms.length === questions.length ? Object.fromEntries(forms) : undefined;
 }
 
 /** Beside a task's result, a Tercet gateway has what the tool emitted on the way. That is not part of the result. */

@@ -9,6 +9,7 @@ import {
   qualifiedId,
   ToolError,
   type Caller,
+  type Json,
   type JsonObject,
 } from '#core';
 import type { Adapter, AdapterContext, CallOptions, UpstreamTool } from '../adapter.js';
@@ -55,8 +56,11 @@ export function open({ http, settings, maxBytes }: AdapterContext, url: string):
         title: skill.name,
         description: describe(skill),
         input: skill.tool?.inputSchema ?? MESSAGE_INPUT,
-        start: async (input, { caller, signal }, options) =>
-          (await connect(options.timeout, caller)).start(messageFor(skill, input, caller, options), signal),
+        start: async (input, { caller, message, signal }, options) =>
+          (await connect(options.timeout, caller)).start(
+            { ...messageFor(skill, input, caller, options), parts: filesIn(message) },
+            signal,
+          ),
         tasks: ({ timeout }): RemoteTasks<A2aRef> => ({
           get: async (ref, ctx) => (await connect(READ_TIMEOUT_MS, ctx.caller)).get(ref, ctx),
           // An agent may do its work before it replies to an answer, so that gets the call's own timeout.
@@ -98,6 +102,13 @@ function describe({ description = '', examples, tool }: A2aSkill): string {
   if (tool) return tool.description ?? description;
   const shown = examples.slice(0, MAX_EXAMPLES).map((example) => JSON.stringify(example));
   return shown.length > 0 ? `${description} For example: ${shown.join(', ')}.` : description;
+}
+
+/** The files that came with a call over A2A, which are no part of its input. */
+function filesIn(message: Json | undefined): JsonObject[] {
+  return objectsOf(isObject(message) ? message.parts : [])
+    .filter(({ raw, url }) => (raw ?? url) !== undefined)
+    .map(({ raw, url, filename, mediaType }) => ({ raw, url, filename, mediaType }));
 }
 
 function messageFor(
