@@ -6,9 +6,11 @@ import { json } from 'node:stream/consumers';
 const textOf = (content) =>
   typeof content === 'string' ? content : content.map(({ text }) => text).join('');
 
-/** Calls the tool that the user names, and then does just what each result's `next` says. Failing that, it repeats the result. */
+/** Calls the tool that the user names, and then does just what each result's `next` says. Failing that, it repeats the result, or an image in base64. */
 function nextMessage({ messages, tools }) {
   const last = messages.at(-1);
+  const image = last.content.find?.(({ image_url }) => image_url)?.image_url.url;
+  if (image) return { content: `Read: ${image.split(',')[1]}` };
   // Frameworks wrap a result in JSON of their own, to any depth.
   const text = textOf(last.content).replaceAll('\\', '');
   const call = (tool, input) => {
