@@ -1,4 +1,4 @@
-import { qualifiedId, TercetError, windowAt, type Add, type Caller, type Store } from '#core';
+import { authenticatedId, TercetError, windowAt, type Add, type Caller, type Store } from '#core';
 import type { AssistantSettings } from './settings.js';
 import type { Meter, Tokens } from './tool/model.js';
 
@@ -34,7 +34,7 @@ export class Usage implements Meter {
     const rate = this.limits[unit];
     if (!rate) return undefined;
     const { endsAt } = windowAt(rate, now);
-    const name = `rate/${endsAt}/assistant ${unit} ${rate.window}/${qualifiedId(caller)}`;
+    const name = `rate/${endsAt}/assistant ${unit} ${rate.window}/${authenticatedId(caller)}`;
     const message =
       `You have reached the assistant's limit of ${unit}, ${rate.text}. ` +
       `Try again at ${new Date(endsAt).toISOString()}.`;
