@@ -208,15 +208,27 @@ describeBrowser('the catalog', (open) => {
     expect(runs).toHaveLength(1);
   });
 
-  test.each(['MCP', 'A2A', 'ANP', 'REST'])('a question over %s gets a form', async (shell) => {
+  test("a question gets a form on each shell, and on the page of one's own task", async () => {
     const page = await open(gateway, 'olga', 'catalog/ask');
-    await choose(page, shell);
-    await button(page, 'Call').click();
+    for (const shell of ['MCP', 'A2A', 'ANP', 'REST']) {
+      await choose(page, shell);
+      await button(page, 'Call').click();
+      await field(page, 'reason').waitFor();
+    }
     await button(page, 'Answer').click();
     await waitForText(page.getByRole('alert'), 'why.reason');
     await field(page, 'reason').fill('Broken.');
     await button(page, 'Answer').click();
     expect(JSON.parse(await codeText(page, 'Result'))).toEqual({ reason: 'Broken.' });
+
+    await choose(page, 'MCP');
+    await button(page, 'Call').click();
+    await page.getByRole('link', { name: 'Follow the task' }).click();
+    await page
+      .getByRole('region', { name: 'Your call asks' })
+      .getByRole('button', { name: 'Decline' })
+      .click();
+    await waitForText(page, 'tool_error');
   });
 
   test('the form reads resources and gets prompts', async () => {

@@ -66,6 +66,14 @@ test("all but signing in and one's own things is for operators alone", async () 
   }
 });
 
+test('being an operator does not open the assistant', async () => {
+  const gateway = await start([], { assistant: { model: { url: 'http://127.0.0.1:9/v1', name: 'unused' } } });
+  const body = { message: 'Hi', conversationId: 'a', key: 'a' };
+  const offered = async (key) => (await api(gateway, 'session', { key })).body.hasAssistant;
+  expect([await offered('alice'), await offered('olga')]).toEqual([true, false]);
+  expect((await api(gateway, 'assistant', { body })).body.code).toBe('unknown_tool');
+});
+
 test.each(['http://127.0.0.1:1', 'null'])(
   'a request from the origin %s is refused, even with a key',
   async (origin) => {

@@ -2,7 +2,7 @@ import { useState } from 'react';
 import { Code, JsonCode } from '../components/code.js';
 import { Card, Disclosure } from '../components/containers.js';
 import { SegmentedControl } from '../components/inputs.js';
-import { Notice, Status } from '../components/status.js';
+import { Notice, Status, TaskStatus } from '../components/status.js';
 import { duration } from '../data/format.js';
 import { linkTo } from '../data/route.js';
 import type { Trial } from '../data/types.js';
@@ -54,7 +54,16 @@ export function Exchange({ shell, request, response, curl, earlierTask, onRunAga
             </div>
           </Notice>
         )}
-        {taskId && <OwnTask id={taskId}>{(result) => <JsonCode label="Result" value={result} />}</OwnTask>}
+        {taskId && (
+          <OwnTask id={taskId}>
+            {(result) => (
+              <>
+                <TaskStatus state="completed" />
+                <JsonCode label="Result" value={result} />
+              </>
+            )}
+          </OwnTask>
+        )}
         {tab === 'response' && (
           <>
             {taskId ? <Disclosure summary="First response">{responseBody}</Disclosure> : responseBody}

@@ -15,10 +15,15 @@ const isFinal = ({ state }: Task) => STATE_DISPLAY[state].isFinal === true;
 export function OwnTask({ id, children }: { id: string; children: (result: Json) => ReactNode }) {
   return (
     <AsyncContent from={useResource<Task>(`api/console/own-tasks/${id}`, 1000, isFinal)}>
-      {({ state, progress, questions, error, result = null }) => (
+      {({ state, progress, waitsForApproval, output, questions, error, result = null }) => (
         <>
+          {output && (
+            <p className="prose" dir="auto">
+              {output}
+            </p>
+          )}
           <div className="row" role="status">
-            <TaskStatus state={state} />
+            {state !== 'completed' && <TaskStatus state={waitsForApproval ? 'awaiting_approval' : state} />}
             {state === 'running' && <bdi className="muted">{progress?.message}</bdi>}
           </div>
           {questions && <QuestionForms taskId={id} questions={questions} />}

@@ -1,11 +1,29 @@
 import { useState, type SubmitEvent } from 'react';
+import type { PresentedTask } from '#admin';
 import type { Json, Question, Questions } from '#core';
 import { Code, JsonCode } from '../components/code.js';
+import { Card } from '../components/containers.js';
 import { Notice } from '../components/status.js';
-import { useAction } from '../data/hooks.js';
+import { useAction, useResource } from '../data/hooks.js';
 import { request } from '../data/request.js';
+import type { ConsoleSession } from '../data/types.js';
 import { EMPTY_VALUES, fieldTypeOf } from './form/field-type.js';
 import { Field, SchemaFields } from './form/fields.js';
+
+/** For a task's page: the forms, if the task is the reader's own. A called task's questions go to the task that called it. */
+export function OwnQuestions({ task }: { task: PresentedTask }) {
+  const reader = useResource<ConsoleSession>('api/console/session', 15_000).data?.caller;
+  const isOwn =
+    reader?.id === task.caller && reader.tenant === task.tenant && !task.parent_id && !task.undo_of;
+  if (!isOwn || !task.questions) return null;
+  return (
+    <Card title="Your call asks">
+      <div className="padded stack">
+        <QuestionForms taskId={task.task_id} questions={task.questions} />
+      </div>
+    </Card>
+  );
+}
 
 /** A form for each open question of a task. Only the task's own caller can answer. */
 export function QuestionForms({ taskId, questions }: { taskId: string; questions: Questions }) {

@@ -1,6 +1,6 @@
 import type { Json } from '#core';
 import { useKeptState } from '../data/kept-state.js';
-import { request } from '../data/request.js';
+import { newKey, request } from '../data/request.js';
 import type { Tool, Trial } from '../data/types.js';
 
 /** Longer than the server waits for the tool, so that its own explanation arrives first. */
@@ -16,9 +16,6 @@ interface Attempt {
 }
 
 const isUnderWay = (attempt?: Attempt) => attempt !== undefined && !attempt.trial && !attempt.error;
-
-/** `crypto.randomUUID` is missing on a page that is served without TLS. */
-export const newKey = () => `console-${crypto.getRandomValues(new Uint32Array(4)).join('-')}`;
 
 /** The form's input, which "Why not?" reads too. */
 export const useInput = ({ name, example }: Tool) => useKeptState<Json | undefined>(`input ${name}`, example);

@@ -5,6 +5,7 @@ const PATHS = {
   approvals: 'M2 9l1.75-6h8.5L14 9v4H2zM2 9h3.5l1 1.5h3l1-1.5H14',
   directory: 'M8 2a6 6 0 100 12A6 6 0 008 2zM2 8h12M8 2c3 3.5 3 8.5 0 12-3-3.5-3-8.5 0-12z',
   audit: 'M3.5 2h9v12h-9zM6 5.25h4M6 8h4M6 10.75h2',
+  assistant: 'M2 3h12v8H7l-3 2.75V11H2z',
   accounts: 'M10.5 2.5a3 3 0 100 6 3 3 0 000-6zM8.4 7.6l-5.9 5.9M4.25 11.75L6 13.5M6.25 9.75L7.5 11',
   theme: 'M13.5 9.5a5.75 5.75 0 11-7-7 5 5 0 007 7z',
   leave: 'M6 2.5H2.5v11H6M6.5 8H14M11 5l3 3-3 3',

@@ -69,3 +69,6 @@ export async function request<T>(path: string, options: Options = {}): Promise<T
   if (status === 401 && bearer === credential()) signOut(message);
   throw new ApiError(status, message);
 }
+
+/** An idempotency key. `crypto.randomUUID` is missing on a page that is served without TLS. */
+export const newKey = () => `console-${crypto.getRandomValues(new Uint32Array(4)).join('-')}`;

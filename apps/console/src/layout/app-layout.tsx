@@ -1,6 +1,7 @@
 import { Component, useEffect, useRef, type ReactNode } from 'react';
 import { AccountsPage } from '../accounts/accounts-page.js';
 import { ApprovalsPage } from '../approvals/approvals-page.js';
+import { AssistantPage } from '../assistant/assistant-page.js';
 import { AuditPage } from '../audit/audit-page.js';
 import { credential, signOut } from '../auth/credential.js';
 import { CatalogPage } from '../catalog/catalog-page.js';
@@ -32,13 +33,14 @@ const PAGES = {
   directory: ({ query }, { seesTenants }) =>
     query.agent ? <AgentPage query={query} /> : <DirectoryPage {...{ query, seesTenants }} />,
   audit: ({ query }, { seesTenants }) => <AuditPage {...{ query, seesTenants }} />,
+  assistant: () => <AssistantPage />,
   accounts: () => <AccountsPage />,
 } satisfies Record<string, (route: Route, session: ConsoleSession) => ReactNode>;
 
 type PageName = keyof typeof PAGES;
 
 /** This only hides links. The server decides who may see a page. */
-function pagesFor({ operator, staff, hasAccounts }: ConsoleSession): PageName[] {
+function pagesFor({ operator, staff, hasAssistant, hasAccounts }: ConsoleSession): PageName[] {
   const isShown: Record<PageName, boolean> = {
     overview: staff,
     catalog: staff,
@@ -46,6 +48,7 @@ function pagesFor({ operator, staff, hasAccounts }: ConsoleSession): PageName[] 
     approvals: true,
     directory: operator,
     audit: operator,
+    assistant: hasAssistant,
     accounts: hasAccounts,
   };
   return (Object.keys(PAGES) as PageName[]).filter((page) => isShown[page]);

@@ -1,3 +1,4 @@
+import { OwnQuestions } from '../catalog/questions.js';
 import { AsyncContent } from '../components/async-content.js';
 import { JsonCode } from '../components/code.js';
 import { Card, DescriptionList, PageHeader } from '../components/containers.js';
@@ -36,6 +37,7 @@ export function TaskPage({ id, query }: { id: string; query: Query }) {
               </Notice>
             )}
             <StuckUndo {...(task.undo ?? task)} />
+            <OwnQuestions task={task} />
             <div className="halves">
               <Timeline log={task.log} />
               <Values task={task} />

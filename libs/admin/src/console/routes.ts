@@ -21,6 +21,15 @@ import {
 } from './directory.js';
 import { Overview, type OverviewDependencies } from './overview.js';
 import {
+  answerOwnTask,
+  answers,
+  askAssistant,
+  assistantShell,
+  chatMessage,
+  ownTask,
+  type OwnTasksDependencies,
+} from './own-tasks.js';
+import {
   beginSignIn,
   finishSignIn,
   signInIssuers,
@@ -29,15 +38,7 @@ import {
   type SignInDependencies,
 } from './sign-in.js';
 import { staticFileRoutes } from './static-files.js';
-import {
-  answerOwnTask,
-  answers,
-  ownTask,
-  trial,
-  tryTool,
-  type ShellUrl,
-  type TrialDependencies,
-} from './trial.js';
+import { trial, tryTool, type ShellUrl, type TrialDependencies } from './trial.js';
 import { listAccounts, listUpstreams, revokeAccount, type UpstreamsDependencies } from './upstreams.js';
 
 export interface ConsoleDependencies
@@ -45,6 +46,7 @@ export interface ConsoleDependencies
     CatalogDependencies,
     DirectoryDependencies,
     OverviewDependencies,
+    OwnTasksDependencies,
     SignInDependencies,
     TrialDependencies,
     UpstreamsDependencies {
@@ -68,6 +70,7 @@ function sessionOf(dependencies: ConsoleDependencies, { origin: { caller } }: Ex
     staff: scope === 'all',
     seesTenants: scope === 'all' && hasTenants(dependencies.policy.configuration.settings.auth),
     issuers: signInIssuers(dependencies),
+    hasAssistant: assistantShell(dependencies, caller) !== undefined,
     hasAccounts: dependencies.upstreams.all.some(({ accounts }) => accounts),
   };
 }
@@ -132,6 +135,9 @@ export function consoleRoutes(
       forCallers('POST', 'accounts/:upstream/revoke', ({ params, origin }) =>
         revokeAccount(dependencies, origin, params.upstream ?? ''),
       ),
+      forCallers('POST', 'assistant', (request) =>
+        askAssistant(dependencies, request.origin, bodyOf(request, chatMessage)),
+      ),
       forCallers('GET', 'own-tasks/:id', ownTask),
       forCallers('POST', 'own-tasks/:id/respond', (request) =>
         answerOwnTask(request, bodyOf(request, answers)),
@@ -153,6 +159,7 @@ export interface ConsoleAnswers {
   accounts: Awaited<ReturnType<typeof listAccounts>>;
   revoked: Awaited<ReturnType<typeof revokeAccount>>;
   agent: Awaited<ReturnType<typeof describeAgent>>;
+  asked: Awaited<ReturnType<typeof askAssistant>>;
   ownTask: Awaited<ReturnType<typeof ownTask>>;
   tool: ReturnType<typeof describeTool>;
   directory: Awaited<ReturnType<typeof listAgents>>;

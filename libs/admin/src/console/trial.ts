@@ -1,10 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 import type { Configuration } from '#config';
-import { decodeJson, jsonObject, quote, TercetError, type Catalog } from '#core';
+import { jsonObject, quote, TercetError, type Catalog } from '#core';
 import type { Exchange } from '#http';
 import { OutboundError, type Outbound } from '#outbound';
-import type { Answers } from '#tasks';
 
 export interface TrialDependencies {
   readonly configuration: Configuration;
@@ -22,11 +21,6 @@ export const trial = z.strictObject({
     .string()
     .regex(/^[\w-]{1,64}$/)
     .default(() => randomUUID()),
-});
-
-export const answers = z.strictObject({
-  answers: jsonObject.default({}),
-  declined: z.array(z.string()).default([]),
 });
 
 /** Longer than a shell holds a call by default. */
@@ -92,15 +86,4 @@ async function taskUnder(key: string, { gateway: { tasks } }: Exchange): Promise
   const id = tasks.idForKey(key);
   // If the store is down, the call itself says what that means for it.
   return id && (await tasks.summary(id).catch(() => undefined))?.id;
-}
-
-/** A task as its own caller sees it. Being an operator does not open another's. */
-export async function ownTask({ gateway, params }: Exchange) {
-  const { id, state, progress, waiting, questions, result, error } = await gateway.tasks.get(params.id ?? '');
-  return { id, state, progress, waiting, questions, error, result: result && decodeJson(result.plainJson) };
-}
-
-export async function answerOwnTask({ gateway, params }: Exchange, given: z.output<typeof answers>) {
-  const { state } = await gateway.tasks.respond(params.id ?? '', given as Answers);
-  return { state };
 }
