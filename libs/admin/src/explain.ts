@@ -76,6 +76,7 @@ interface Evaluated extends Pick<RuleSummary, 'error'> {
 }
 
 const NOT_MOUNTED = 'its upstream is down, or it is withheld until "tercet lock" accepts it';
+const MAX_RULES_IN_REASON = 5;
 const NO_APPROVALS: NeededApprovals = { approvals: [], conditionalApprovals: [] };
 
 /** Everyone whom a caller's id stands for. Keys share an id during a rotation, and may differ in groups, scopes or claims. */
@@ -248,8 +249,12 @@ function usedTool(catalog: Catalog, caller: Caller, entry: Entry): UsedTool {
 }
 
 function reasonOn(shell: string, rules: readonly RuleSummary[]): string {
-  const each = (some: readonly RuleSummary[], say: (rule: RuleSummary) => string) =>
-    some.map((rule) => `${rule.at} ${say(rule)}`).join('; ');
+  function each(some: readonly RuleSummary[], say: (rule: RuleSummary) => string): string {
+    const said = some.slice(0, MAX_RULES_IN_REASON).map((rule) => `${rule.at} ${say(rule)}`);
+    return [...said, ...(some.length > said.length ? [`and ${some.length - said.length} more`] : [])].join(
+      '; ',
+    );
+  }
   const own = rules.filter(({ matches }) => matches.length > 0);
   const onShell = own.filter(({ via }) => via.includes(shell));
   const failing = own.filter(({ value }) => value === 'error');

@@ -31,7 +31,7 @@ export const catalogPages = {
   defaults: { rounds: 3 },
 
   open: afresh(async (stage, { server, setup }) => {
-    const config = { admin: { operators: ['group:bench'] } };
+    const config = { ...setup.config, admin: { operators: ['group:bench'] } };
     const { admin } = await server.start(stage, { ...setup, config });
     const sample = { cpu: 0 };
     for (const [name, request] of Object.entries(REQUESTS)) {

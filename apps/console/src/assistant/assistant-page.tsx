@@ -25,7 +25,15 @@ export function AssistantPage() {
   const [chat, setChat, latest] = useKeptState('chat', newChat());
   const { run, isBusy, error } = useAction();
   const form = useRef<HTMLFormElement>(null);
-  useEffect(() => void form.current?.scrollIntoView({ block: 'nearest' }), [chat.turns.length]);
+  const log = useRef<HTMLDivElement>(null);
+  // The end of a growing answer stays in view, unless the person has turned to something else.
+  useEffect(() => {
+    const observer = new ResizeObserver(() => {
+      if (form.current?.contains(document.activeElement)) form.current.scrollIntoView({ block: 'nearest' });
+    });
+    if (log.current) observer.observe(log.current);
+    return () => observer.disconnect();
+  }, []);
 
   async function send() {
     const { conversationId, draft: message, key } = chat;
@@ -58,7 +66,7 @@ export function AssistantPage() {
         {chat.turns.length > 0 && <button onClick={() => setChat(newChat())}>New conversation</button>}
       </PageHeader>
       <div className="chat stack">
-        <div className="stack" role="log" aria-label="Conversation">
+        <div ref={log} className="stack" role="log" aria-label="Conversation">
           {chat.turns.map(({ message, taskId }) => (
             <div key={taskId} className="stack">
               <p className="said prose" dir="auto">

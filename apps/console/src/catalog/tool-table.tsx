@@ -34,6 +34,7 @@ export function ToolTable({
     viewers.length > 0
       ? {
           title: 'What a call gets',
+          layout: 'half',
           cell: ({ access }) =>
             access.map((each, index) => <Outcomes key={index} position={index + 1} access={each} />),
         }

@@ -51,7 +51,7 @@ function describeSessions(sessions: Upstream['sessions']): string {
   if (sessions === 'unknown') return 'Unknown: the store does not answer';
   return sessions
     ? `${count(sessions.open)} open, of at most ${count(sessions.max)}`
-    : 'None for each caller';
+    : 'Callers have none of their own';
 }
 
 function UpstreamCard({
