@@ -67,3 +67,16 @@ export const waitForTexts = (locator, texts) =>
   });
 
 export const rowsOf = (page, name) => page.getByRole('table', { name }).locator('tbody tr');
+
+/** Presses the button that confirms a dialog, once the dialog accepts it. */
+export const confirm = (page, name) =>
+  page.getByRole('button', { name, exact: true, disabled: false }).press('Enter');
+
+/** Goes through the pages of the real issuer, from the console's button on. */
+export async function signInAtIssuer(page, login) {
+  await button(page, 'Continue with corp').click();
+  await page.locator('[name=login]').fill(login);
+  await page.locator('[name=password]').fill('any');
+  await button(page, 'Sign-in').click();
+  await button(page, 'Continue').click();
+}

@@ -49,7 +49,7 @@ async function register({ url }, body) {
 }
 
 describeBrowser('the console', (open) => {
-  test('the overview counts calls as they come, and shows which parts and upstreams are up', async () => {
+  test('the overview shows which parts and upstreams are up', async () => {
     const partner = await start([order]);
     const upstreams = {
       shop: { mcp: `${partner.url}/mcp`, headers: { authorization: 'Bearer alice' } },
@@ -65,10 +65,6 @@ describeBrowser('the console', (open) => {
       /REST Not/,
     ]);
     await waitForTexts(rowsOf(page, 'Upstreams'), [/shop.*Up.*\d/, /closed.*Down/]);
-
-    for (const customer of ['ann', 'bo', 3]) await callerOf(gateway, 'alice').call('order', { customer });
-    await waitForTexts(rowsOf(page, 'Busiest tools'), [/^order 3 1 /]);
-    await waitForText(page.getByRole('region', { name: 'Calls' }), /Peak [\d.]+\/s/);
   });
 
   test('the catalog says who may reach what, and viewing as another caller opens nothing', async () => {

@@ -7,7 +7,16 @@ import { openProvider } from '../../e2e/src/support/oauth-flow.js';
 import { AUTH, http, useGateways } from '../../e2e/src/support/gateways.js';
 import { openRecipe } from '../../e2e/src/support/recipes.js';
 import { tool } from '../../e2e/src/support/tools.js';
-import { button, codeText, describeBrowser, waitForText, waitForTexts, signIn, visit } from './browser.js';
+import {
+  button,
+  codeText,
+  describeBrowser,
+  waitForText,
+  waitForTexts,
+  signIn,
+  signInAtIssuer,
+  visit,
+} from './browser.js';
 
 const start = useGateways();
 const running = useCleanup();
@@ -100,12 +109,7 @@ describeBrowser('signing in', (open) => {
     async (method) => {
       const { gateway } = await withIssuer(method);
       const page = await open(gateway, undefined, 'catalog/whoami');
-      await button(page, 'Continue with corp').click();
-      await page.locator('[name=login]').fill('ann');
-      await page.locator('[name=password]').fill('any');
-      await button(page, 'Sign-in').click();
-      await button(page, 'Continue').click();
-
+      await signInAtIssuer(page, 'ann');
       await button(page, 'Call').click();
       expect(await codeText(page, 'Response body')).toContain('jwt:corp/ann');
       expect(page.url()).toBe(`${gateway.adminUrl}/#/catalog/whoami`);
@@ -132,6 +136,16 @@ describeBrowser('signing in', (open) => {
     );
     await page.getByRole('button', { name: 'Continue with' }).click();
     await waitForText(page.getByRole('alert'), reason);
+  });
+
+  test('while the issuer keeps the token back, the page says so and offers another way', async () => {
+    const hang = () => new Promise(() => undefined);
+    const page = await open(await withRecipe('Google', [], hang));
+    await button(page, 'Continue with google').click();
+    await waitForText(page, 'Waiting for the issuer');
+    await button(page, 'Sign in another way').click();
+    await page.getByLabel('API key').waitFor();
+    expect(await page.getByRole('alert').count()).toBe(0);
   });
 
   test('a person who turns back at the issuer is told so', async () => {

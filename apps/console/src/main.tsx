@@ -1,10 +1,16 @@
 import { createRoot } from 'react-dom/client';
 import { App } from './app.js';
-import { applyTheme } from './layout/theme.js';
 import { finishOAuthSignIn } from './auth/oauth.js';
+import { SigningIn } from './auth/sign-in.js';
+import { applyTheme } from './layout/theme.js';
 
 applyTheme();
-await finishOAuthSignIn();
+const root = createRoot(document.getElementById('root') ?? document.body);
 
-const root = document.getElementById('root');
-if (root) createRoot(root).render(<App />);
+const abandoned = new AbortController();
+const signingIn = finishOAuthSignIn(abandoned.signal);
+if (signingIn) {
+  root.render(<SigningIn onCancel={() => abandoned.abort()} />);
+  await signingIn;
+}
+root.render(<App />);

@@ -10,27 +10,27 @@ import { until } from '../../../apps/e2e/src/support/waiting.js';
 
 export const describeNginx = describeWith('nginx');
 
-const [, DOCUMENTED] = /```nginx\n(.*?)```/s.exec(
-  readFileSync(join(ROOT, 'docs/reference/proxy.md'), 'utf8'),
-);
+const documented = (page) =>
+  /```nginx\n(.*?)```/s.exec(readFileSync(join(ROOT, 'docs/reference', page), 'utf8'))[1];
 
 const SELF_SIGNED =
   'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=localhost ' +
   '-addext subjectAltName=DNS:localhost -out cert.pem -keyout key.pem';
 
 /**
- * Runs nginx from PATH with the configuration in docs/reference/proxy.md, in front of some gateways.
+ * Runs nginx from PATH with the first configuration in a page of the manual, in front of some gateways.
  * @param amend Changes that configuration.
  */
-export async function startNginx(port, gateways, amend = (text) => text) {
+export async function startNginx(port, gateways, amend = (text) => text, page = 'proxy.md') {
   const folder = mkdtempSync(join(tmpdir(), 'tercet-nginx-'));
   execFileSync('openssl', SELF_SIGNED.split(' '), { cwd: folder, stdio: 'ignore' });
   const paths = ['client_body', 'proxy', 'fastcgi', 'uwsgi', 'scgi'].map((use) => `${use}_temp_path ${use};`);
   const configure = (upstreams) => {
-    const site = DOCUMENTED.replace(
-      /(?: +server 10\..*\n)+/,
-      upstreams.map(({ url }) => `server ${new URL(url).host};\n`).join(''),
-    )
+    const site = documented(page)
+      .replace(
+        /(?: +server 10\..*\n)+/,
+        upstreams.map(({ url }) => `server ${new URL(url).host};\n`).join(''),
+      )
       .replace('listen 443', `listen 127.0.0.1:${port}`)
       .replaceAll('/etc/nginx/tls/', '');
     const main = 'daemon off; pid nginx.pid; error_log stderr notice; events {}';

@@ -46,5 +46,5 @@ export function auditRoutes(
       { headers: { ...OPERATOR_API_HEADER, 'cache-control': 'no-store' } },
     );
   });
-  return { name: 'admin', refuse: problem, routes: [route] };
+  return { name: 'admin', refuse: problem, hasSearches: true, routes: [route] };
 }

@@ -43,14 +43,14 @@ export function eraseRoutes(dependencies: EraseDependencies): RouteGroup {
     if (!isInScope(scope, { tenant }))
       throw new TercetError('forbidden', "Only those in admin.staff may erase another tenant's caller.");
     const subject = { id, tenant };
-    const { caller, shell, requestId } = request.origin;
+    const { caller, shell, address, requestId } = request.origin;
     let outcome = 'partly_erased';
     try {
       const erased = await removeStored(dependencies, subject);
       if (erased.tasks_left.length === 0) outcome = 'erased';
       return json(erased, { headers: OPERATOR_API_HEADER });
     } finally {
-      dependencies.observer.observe({ event: 'action', outcome, caller, subject, shell, requestId });
+      dependencies.observer.observe({ event: 'action', outcome, caller, subject, shell, address, requestId });
     }
   });
   return { name: 'admin', refuse: problem, routes: [route] };

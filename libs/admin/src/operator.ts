@@ -65,6 +65,7 @@ export function operatorRoutes(engine: Engine, policy: Pick<Policy, 'operatorSco
   return {
     name: 'admin',
     refuse: problem,
+    hasSearches: true,
     routes: [
       route('GET', '/api/tasks', async (operator, _id, request) => {
         const { state, ...filter } = queryOf(request, listQuery);

@@ -1,8 +1,13 @@
 import { Catch, HttpException, type ArgumentsHost, type ExceptionFilter } from '@nestjs/common';
 import type { FastifyError, FastifyReply, FastifyRequest } from 'fastify';
 import { problem } from 'tercet/shell';
-import { TercetError, type Observer } from '#core';
+import { TercetError, type ErrorCode, type Observer } from '#core';
 import { Exchange, type ExchangeDependencies, type RouteGroup } from './exchange.js';
+
+const TYPOS = new Set<ErrorCode>(['invalid_request', 'invalid_input', 'unknown_tool']);
+/** The messages of other errors can quote the request's body, which an audit record must not hold. */
+const WITH_REASON = new Set<ErrorCode>(['unauthenticated', 'forbidden', 'rate_limited']);
+const MAX_REASON_LENGTH = 200;
 
 /** Sends every error that a route or a guard throws in the format of that route's protocol. */
 @Catch()
@@ -20,15 +25,23 @@ export class ErrorFilter implements ExceptionFilter {
     const { group, path = '' } = request.routeOptions.config;
     const exchange = new Exchange(this.dependencies, group?.name ?? 'http', path, request, reply);
     const error = this.fromFramework(thrown) ?? exchange.gateway.disclose(thrown);
-    const { caller, shell, requestId } = exchange.origin;
+    const isTypo = group?.hasSearches && request.method === 'GET' && TYPOS.has(error.code);
+    if (!isTypo) this.observe(error, exchange);
+    exchange.send(group ? group.refuse(error, exchange) : problem(error));
+  }
+
+  private observe({ code, message }: TercetError, { origin, method, path }: Exchange): void {
+    const { caller, shell, address, requestId } = origin;
     this.dependencies.observer.observe({
       event: 'refusal',
-      outcome: error.code,
+      outcome: code,
       caller,
       shell,
+      address,
       requestId,
+      route: path ? `${method} ${path}` : undefined,
+      reason: WITH_REASON.has(code) ? message.slice(0, MAX_REASON_LENGTH) : undefined,
     });
-    exchange.send(group ? group.refuse(error, exchange) : problem(error));
   }
 
   private get pathHint(): string {

@@ -37,6 +37,8 @@ export interface HostRoute extends Route<Exchange> {
 export interface RouteGroup extends Pick<OpenShell, 'refuse'> {
   readonly name: string;
   readonly routes: readonly HostRoute[];
+  /** Its GET routes are an operator's searches, in which a typo is not worth an audit record. */
+  readonly hasSearches?: boolean;
 }
 
 declare module 'fastify' {
@@ -146,7 +148,8 @@ export class Exchange implements ShellRequest, ReplyMemory {
     this.#dependencies = dependencies;
     this.#request = request;
     this.#reply = reply;
-    this.origin = { caller: request.caller ?? ANONYMOUS, shell, requestId: request.id, memory: this };
+    const caller = request.caller ?? ANONYMOUS;
+    this.origin = { caller, shell, requestId: request.id, address: request.ip, memory: this };
     this.gateway = new CallerGateway(dependencies, this.origin, this);
   }
 

@@ -140,6 +140,7 @@ export class Engine {
       this.pipeline.admit(origin, request, parent);
     const runner = new Runner({
       catalog,
+      observer,
       store,
       tasks,
       files: this.files,
@@ -298,6 +299,11 @@ export class Engine {
 
   countStuckUndos(): Promise<number> {
     return countStuckUndos(this.options.store);
+  }
+
+  /** This process's `id` among `processes`. */
+  get processId(): string {
+    return this.claims.process;
   }
 
   processes(): Promise<(ProcessInfo & { id: string })[]> {

@@ -51,6 +51,7 @@ function lineOf({ time, observation }: Observed) {
     caller: observation.caller?.id,
     onBehalfOf: onBehalfOfIn(observation),
     shell: observation.shell,
+    address: observation.event === 'refusal' ? observation.address : undefined,
     tool: observation.tool,
     requested: observation.requested,
     requestId: observation.requestId,

@@ -1,15 +1,12 @@
 import { expect, test } from '@jest/globals';
 import { Metrics } from './metrics.js';
 
-test('totals and scrapes agree, and reading them changes neither', async () => {
+test('a scrape counts each call once, however often it is read', async () => {
   const metrics = new Metrics();
   for (const outcome of ['ok', 'ok', 'tool_error'])
     metrics.observe({ event: 'call', tool: 'refund', shell: 'mcp', outcome, durationMs: 2 });
   await metrics.render();
 
-  expect(metrics.totals()).toEqual([
-    { tool: 'refund', shell: 'mcp', outcomes: { ok: 2, tool_error: 1 }, totalMs: 6 },
-  ]);
   expect((await metrics.render()).split('\n')).toEqual(
     expect.arrayContaining([
       'tercet_tool_calls_total{tool="refund",protocol="mcp",outcome="ok"} 2',

@@ -14,17 +14,46 @@ export interface ScrapedMetric {
 }
 
 /** The calls of one tool on one shell, since this process started. */
-export interface CallTotals {
+interface Series {
   readonly tool: string;
   readonly shell: string;
-  readonly outcomes: Readonly<Record<string, number>>;
-  readonly totalMs: number;
-}
-
-interface Series extends Omit<CallTotals, 'totalMs'> {
   readonly outcomes: Record<string, number>;
   readonly durations: DurationHistogram;
 }
+
+/** Some calls, for the console. Unlike percentiles, the tallies of several processes can be added up. */
+export interface Tally {
+  calls: number;
+  errors: number;
+  /** How many runs of a handler took about each time, by `bucketOf`. */
+  readonly times: Record<number, number>;
+}
+
+/** With this many buckets for each doubling, a bucket's middle is within 5% of every time in it. */
+const BUCKETS_PER_DOUBLING = 8;
+const SHORTEST_MS = 0.01;
+
+const bucketOf = (ms: number) => Math.max(0, Math.round(Math.log2(ms / SHORTEST_MS) * BUCKETS_PER_DOUBLING));
+export const middleOf = (bucket: number) => SHORTEST_MS * 2 ** (bucket / BUCKETS_PER_DOUBLING);
+
+export const emptyTally = (): Tally => ({ calls: 0, errors: 0, times: {} });
+
+/** Adds to `sum`, and returns it. */
+export function addTally(sum: Tally, { calls, errors, times }: Tally): Tally {
+  sum.calls += calls;
+  sum.errors += errors;
+  for (const [bucket, count] of Object.entries(times)) addTime(sum, Number(bucket), count);
+  return sum;
+}
+
+function addTime({ times }: Tally, bucket: number, count = 1): void {
+  times[bucket] = (times[bucket] ?? 0) + count;
+}
+
+/** A cancel or a rejection is somebody's decision. */
+const NOT_ERRORS = new Set(['ok', 'task', 'canceled', 'rejected']);
+/** No handler ran for these, so their times would only flatter the percentiles. */
+const REFUSALS = new Set(['unknown_tool', 'forbidden', 'invalid_input', 'rate_limited', 'quota_exceeded']);
 
 const CALL_DURATIONS = 'tercet_tool_call_duration_seconds';
 const CALL_BUCKETS = [0.001, 0.005, 0.025, 0.1, 0.25, 1, 2.5, 5, 10, 30];
@@ -48,6 +77,7 @@ export class Metrics implements Observer {
   readonly contentType = this.registry.contentType;
   /** Calls are counted here and copied out at a scrape, as the library hashes the labels at each increment. */
   private readonly series = new Map<string, Map<string, Series>>();
+  private tallies = new Map<string, Tally>();
 
   private readonly calls = this.counter(
     'tercet_tool_calls_total',
@@ -92,12 +122,19 @@ export class Metrics implements Observer {
     for (const cause of ['crash', 'timeout', 'released']) this.recoveries.inc({ cause }, 0);
   }
 
-  observe({ event, tool = UNKNOWN, shell = '', outcome, durationMs = 0 }: Observation): void {
+  observe({ event, tool = UNKNOWN, shell = '', outcome, taskId, durationMs = 0 }: Observation): void {
     if (event === 'call') {
       const series = this.series.get(tool)?.get(shell) ?? this.newSeries(tool, shell);
       series.outcomes[outcome] = (series.outcomes[outcome] ?? 0) + 1;
       series.durations.add(durationMs);
+      const tally = this.tallyOf(tool);
+      tally.calls++;
+      // A task's error and time are counted by whichever process ends it.
+      if (taskId !== undefined) return;
+      if (!NOT_ERRORS.has(outcome)) tally.errors++;
+      if (!REFUSALS.has(outcome)) addTime(tally, bucketOf(durationMs));
     } else if (event === 'task') {
+      if (!NOT_ERRORS.has(outcome)) this.tallyOf(tool).errors++;
       this.tasks.inc({ tool, outcome });
       this.taskDurations.observe({ tool }, durationMs / 1000);
     } else if (event === 'refusal') this.refusals.inc({ protocol: shell, reason: outcome });
@@ -105,19 +142,21 @@ export class Metrics implements Observer {
     else if (event === 'recovery') this.recoveries.inc({ cause: outcome });
   }
 
-  totals(): CallTotals[] {
-    return this.allSeries().map(({ tool, shell, outcomes, durations: { totalMs } }) => ({
-      tool,
-      shell,
-      outcomes: { ...outcomes },
-      totalMs,
-    }));
+  timeRun(tool: string, ms: number): void {
+    addTime(this.tallyOf(tool), bucketOf(ms));
+  }
+
+  /** Each tool's calls since this was last called. */
+  takeTallies(): ReadonlyMap<string, Tally> {
+    const { tallies } = this;
+    this.tallies = new Map();
+    return tallies;
   }
 
   /** @param readings A name that ends in `_total` is a counter, and any other a gauge. */
   render(readings: readonly ScrapedMetric[] = []): Promise<string> {
     this.calls.reset();
-    for (const { tool, shell, outcomes } of this.totals()) {
+    for (const { tool, shell, outcomes } of this.allSeries()) {
       for (const [outcome, count] of Object.entries(outcomes))
         this.calls.inc({ tool, protocol: shell, outcome }, count);
     }
@@ -131,6 +170,12 @@ export class Metrics implements Observer {
       else for (const [key, each] of Object.entries(value)) metric.inc({ [label]: key }, each);
     }
     return scrape.metrics();
+  }
+
+  private tallyOf(tool: string): Tally {
+    let tally = this.tallies.get(tool);
+    if (!tally) this.tallies.set(tool, (tally = emptyTally()));
+    return tally;
   }
 
   private allSeries(): Series[] {
@@ -161,7 +206,7 @@ export class Metrics implements Observer {
 
 /** One series of a histogram. prom-client's `Histogram` is too slow here: it hashes the labels at each observation. */
 class DurationHistogram {
-  totalMs = 0;
+  private totalMs = 0;
   /** One for each bound, and one for what is above them all. */
   private readonly counts: number[];
 

@@ -1,105 +1,134 @@
+import { useState } from 'react';
 import type { AuditRecord } from '#telemetry';
 import { AsyncContent, EmptyState } from '../components/async-content.js';
 import { PageHeader } from '../components/containers.js';
-import { FilterInput } from '../components/inputs.js';
-import { Status } from '../components/status.js';
+import { Notice, Status } from '../components/status.js';
 import { Pager, Table, type Column } from '../components/table.js';
 import { Identifier } from '../components/text.js';
-import { duration, timeOfDay } from '../data/format.js';
+import { dateAndTime, duration, ZONE } from '../data/format.js';
 import { usePage } from '../data/hooks.js';
 import { linkTo, type Query } from '../data/route.js';
-import type { Tone } from '../data/types.js';
+import type { ConsoleSession, Paged } from '../data/types.js';
+import { AuditFilters } from './filters.js';
+import { toneOf } from './outcomes.js';
+import { RecordDialog } from './record-dialog.js';
 
-function toneOf({ event, outcome }: AuditRecord): Tone {
-  if (event === 'recovery' || event === 'gap') return 'warn';
-  if (event === 'action' || outcome === 'task') return 'busy';
-  return outcome === 'ok' ? 'good' : 'bad';
+interface AuditList extends Paged {
+  readonly records: readonly AuditRecord[];
 }
 
-const COLUMNS: Column<AuditRecord>[] = [
-  { title: 'Time', layout: 'fit muted', cell: ({ time }) => <time>{timeOfDay(time)}</time> },
-  { title: 'Event', layout: 'fit wide-only', cell: ({ event }) => event },
-  {
-    title: 'Tool',
-    layout: 'third',
-    cell: ({ tool, requested }) => <Identifier clip>{tool ?? requested ?? ''}</Identifier>,
-  },
-  {
-    title: 'Outcome',
-    layout: 'fit',
-    cell: (record) => <Status tone={toneOf(record)}>{record.outcome}</Status>,
-  },
-  {
-    title: 'Caller',
-    layout: 'third wide-only',
-    cell: ({ caller = '' }) => <Identifier clip>{caller}</Identifier>,
-  },
-  { title: 'Via', layout: 'fit wide-only muted', cell: ({ shell }) => shell?.toUpperCase() },
-  {
-    title: 'Task',
-    layout: 'fit wide-only',
-    cell: ({ taskId }) =>
-      taskId && (
-        <a className="name" href={linkTo('tasks', taskId)}>
-          {taskId.slice(0, 8)}
-        </a>
-      ),
-  },
-  {
-    title: 'Took',
-    layout: 'numeric wide-only muted',
-    cell: ({ durationMs }) => durationMs !== undefined && duration(durationMs),
-  },
-];
-
-const TENANT_COLUMN: Column<AuditRecord> = {
-  title: 'Tenant',
-  layout: 'fifth wide-only',
-  cell: ({ tenant }) => tenant && <Identifier clip>{tenant}</Identifier>,
-};
-
-export function AuditPage({ query, seesTenants }: { query: Query; seesTenants: boolean }) {
-  const columns = seesTenants ? [...COLUMNS.slice(0, 4), TENANT_COLUMN, ...COLUMNS.slice(4)] : COLUMNS;
-  const { tool, outcome, tenant, caller, request, cursor } = query;
-  const filters = { tool, outcome, tenant, caller, request, cursor };
-  const page = usePage<{ records: AuditRecord[]; next_cursor?: string }>(
-    'api/audit',
-    filters,
-    3000,
-    ({ records }) => records,
-  );
+export function AuditPage({ query, session }: { query: Query; session: ConsoleSession }) {
+  const { since, until, tool, outcome, tenant, caller, request, task, cursor } = query;
+  const filters = { since, until, tool, outcome, tenant, caller, request, task };
+  const page = usePage<AuditList>('api/audit', { ...filters, cursor }, 3000, ({ records }) => records);
+  const [opened, open] = useState<AuditRecord>();
   const isFiltered = Object.values(filters).some(Boolean);
+  const { seesTenants, staff, auditRetentionMs } = session;
   return (
     <>
-      <PageHeader title="Audit" description="The records of every process, latest first." />
-      <div className="row">
-        <FilterInput query={query} name="tool" label="Tool" />
-        <FilterInput query={query} name="outcome" label="Outcome" />
-        {seesTenants && <FilterInput query={query} name="tenant" label="Tenant" />}
-        <FilterInput query={query} name="caller" icon="person" label="Caller" />
-        <FilterInput query={query} name="request" label="Request id" />
-      </div>
+      <PageHeader
+        title="Audit"
+        description={`The records of every process, latest first. Times are in ${ZONE}.`}
+      />
+      {auditRetentionMs === 0 && (
+        <Notice tone="warn">
+          No new records are stored, because of <code>audit.enabled</code> or <code>audit.retention</code>.
+        </Notice>
+      )}
+      <AuditFilters {...{ query, seesTenants }} />
       <AsyncContent from={page}>
         {({ records, next_cursor }) => (
           <>
             {records.length > 0 ? (
-              <div className="card">
+              <div className="card audit">
                 <Table
                   label="Audit records"
-                  columns={columns}
-                  rows={records}
-                  keyOf={(_record, index) => index}
+                  columns={columnsFor(seesTenants, open)}
+                  rows={withKeys(records)}
+                  keyOf={({ key }) => key}
                 />
               </div>
             ) : (
               <EmptyState icon="audit" title={isFiltered ? 'No record matches' : 'No records yet'}>
-                Every call, refusal and decision leaves one, without its input or result.
+                {isFiltered ? 'A filter must match in full.' : 'Every call, refusal and decision leaves one.'}
+                {auditRetentionMs > 0 && ` Records are kept for up to ${duration(auditRetentionMs)}.`}
               </EmptyState>
             )}
             <Pager page="audit" query={query} next={next_cursor} />
           </>
         )}
       </AsyncContent>
+      {opened && <RecordDialog record={opened} isStaff={staff} onClose={() => open(undefined)} />}
     </>
   );
+}
+
+/** Records have no ids, and the keyboard's focus must stay on its record when newer ones come. */
+function withKeys(records: readonly AuditRecord[]) {
+  const seen = new Map<string, number>();
+  return records.map((record) => {
+    const text = JSON.stringify(record);
+    const twins = seen.get(text) ?? 0;
+    seen.set(text, twins + 1);
+    return { ...record, key: twins + text };
+  });
+}
+
+function columnsFor(seesTenants: boolean, open: (record: AuditRecord) => void): Column<AuditRecord>[] {
+  const tenant: Column<AuditRecord> = {
+    title: 'Tenant',
+    layout: 'fifth wide-only',
+    cell: ({ tenant }) => tenant && <Identifier clip>{tenant}</Identifier>,
+  };
+  return [
+    {
+      title: 'Time',
+      layout: 'fit muted',
+      cell: (record) => (
+        <button className="row-link" aria-haspopup="dialog" onClick={() => open(record)}>
+          <time dateTime={new Date(record.time).toISOString()}>{dateAndTime(record.time)}</time>
+        </button>
+      ),
+    },
+    { title: 'Event', layout: 'fit wide-only', cell: ({ event }) => event },
+    {
+      title: 'Tool or route',
+      layout: 'third',
+      cell: ({ tool, requested, route, caller = '' }) => (
+        <>
+          <Identifier clip>{tool ?? requested ?? route ?? ''}</Identifier>
+          <div className="narrow-only muted">
+            <Identifier clip>{caller}</Identifier>
+          </div>
+        </>
+      ),
+    },
+    {
+      title: 'Outcome',
+      layout: 'fit',
+      cell: (record) => <Status tone={toneOf(record)}>{record.outcome}</Status>,
+    },
+    {
+      title: 'Caller',
+      layout: 'third wide-only',
+      cell: ({ caller = '' }) => <Identifier clip>{caller}</Identifier>,
+    },
+    ...(seesTenants ? [tenant] : []),
+    { title: 'Via', layout: 'fit widest-only muted', cell: ({ shell }) => shell?.toUpperCase() },
+    {
+      title: 'Task',
+      layout: 'fit wide-only',
+      cell: ({ taskId }) =>
+        taskId && (
+          <a className="name" href={linkTo('tasks', taskId)}>
+            {taskId.slice(0, 8)}
+          </a>
+        ),
+    },
+    {
+      title: 'Took',
+      layout: 'numeric widest-only muted',
+      cell: ({ durationMs }) => durationMs !== undefined && duration(durationMs),
+    },
+  ];
 }

@@ -15,9 +15,9 @@ export async function startOAuthSignIn(issuer: string): Promise<void> {
 }
 
 /** Finishes a sign-in that this tab began. A redirect that it did not ask for is ignored. */
-export async function finishOAuthSignIn(): Promise<void> {
+export function finishOAuthSignIn(signal: AbortSignal): Promise<void> | undefined {
   const answer = Object.fromEntries(new URLSearchParams(location.search));
-  if (!answer.state) return;
+  if (!answer.state) return undefined;
   const pending = JSON.parse(sessionStorage.getItem(STORAGE_KEY) ?? '{}') as {
     ticket?: string;
     hash?: string;
@@ -25,17 +25,10 @@ export async function finishOAuthSignIn(): Promise<void> {
   const { ticket, hash = '' } = pending;
   sessionStorage.removeItem(STORAGE_KEY);
   history.replaceState(null, '', location.pathname + hash);
-  if (!ticket) return;
-  try {
-    signIn(
-      (
-        await request<ConsoleAnswers['token']>('api/console/token', {
-          body: { ticket, answer },
-          effect: 'read',
-        })
-      ).token,
-    );
-  } catch (error) {
-    signOut((error as Error).message);
-  }
+  if (!ticket) return undefined;
+  const body = { ticket, answer };
+  return request<ConsoleAnswers['token']>('api/console/token', { body, effect: 'read', signal }).then(
+    ({ token }) => signIn(token),
+    (error: unknown) => signOut(signal.aborted ? undefined : (error as Error).message),
+  );
 }

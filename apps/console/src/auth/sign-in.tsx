@@ -1,5 +1,5 @@
 import { useState, type SubmitEvent } from 'react';
-import { Notice } from '../components/status.js';
+import { Notice, ProgressBar } from '../components/status.js';
 import { useAction } from '../data/hooks.js';
 import { request } from '../data/request.js';
 import type { ConsoleSession } from '../data/types.js';
@@ -57,6 +57,20 @@ export function SignIn({ session: { name, issuers } }: { session: ConsoleSession
         </button>
       </form>
       <p className="muted small">The credential stays in this tab, until you close it or sign out.</p>
+    </main>
+  );
+}
+
+/** Shown from the return from the issuer until it gives the token, which may take long. */
+export function SigningIn({ onCancel }: { onCancel: () => void }) {
+  return (
+    <main className="centered">
+      <div className="card empty">
+        <h1>Signing in</h1>
+        <p className="muted">Waiting for the issuer to confirm who you are.</p>
+        <ProgressBar label="Signing in" value={0} />
+        <button onClick={onCancel}>Sign in another way</button>
+      </div>
     </main>
   );
 }

@@ -30,6 +30,16 @@ export function relativeTime(time: number, now: number): string {
 
 export const timeOfDay = (time: number) => new Date(time).toLocaleTimeString('en-GB');
 
+/** The browser's time zone, such as Europe/Berlin. */
+export const ZONE = Intl.DateTimeFormat().resolvedOptions().timeZone;
+
+/** In local time, as 2026-03-01 09:14:07, which is how Swedish writes it. */
+export const dateAndTime = (time: number) => new Date(time).toLocaleString('sv');
+
+/** The zone's offset at that time, such as GMT+1. */
+export const zoneAt = (time: number) =>
+  new Date(time).toLocaleTimeString('en-GB', { timeZoneName: 'shortOffset' }).split(' ').at(-1) ?? '';
+
 const INVISIBLE = /(?![\n ])[\p{Cc}\p{Cf}\p{Z}\p{Default_Ignorable_Code_Point}]/gu;
 
 /**

@@ -5,18 +5,18 @@ import type { Overview, Tone } from '../data/types.js';
 
 interface Props {
   title: string;
-  scope: string;
+
   tone: Tone;
   points: Overview['points'];
   metric: Exclude<keyof Overview['points'][number], 'at'>;
-  /** The current value, if it is newer than the last sample. */
+  /** The figure to show, in place of the last sample's. */
   current?: number;
   format: (value: number) => string;
   /** A line under the figure. */
   children: ReactNode;
 }
 
-export function Chart({ title, scope, tone, points, metric, current, format, children }: Props) {
+export function Chart({ title, tone, points, metric, current, format, children }: Props) {
   const samples = points.map((point) => ({ at: point.at, value: point[metric] }));
   const { line, area, peak, span, xOf } = plot(samples);
   const [pickedAt, pick] = useState<number>();
@@ -35,7 +35,7 @@ export function Chart({ title, scope, tone, points, metric, current, format, chi
   }
 
   return (
-    <Card title={title} aside={scope}>
+    <Card title={title}>
       <div className={`chart ${tone}`}>
         <strong>{value === undefined ? '–' : format(value)}</strong>
         <p className="muted small clip">{picked ? `At ${timeOfDay(picked.at)}` : children}</p>

@@ -1,24 +1,21 @@
 import { AsyncContent } from '../components/async-content.js';
 import { PageHeader } from '../components/containers.js';
 import { Notice } from '../components/status.js';
-import { compactCount, count, duration, pluralize } from '../data/format.js';
+import { compactCount, count, duration, pluralize, timeOfDay } from '../data/format.js';
 import { useResource } from '../data/hooks.js';
 import type { Overview } from '../data/types.js';
 import { Chart } from './chart.js';
-import { BusiestTools, Processes, Upstreams } from './tables.js';
+import { Processes, Tools, Upstreams } from './tables.js';
 import { Topology } from './topology.js';
 
 export function OverviewPage() {
   const overview = useResource<Overview>('api/console/overview', 2500);
-  const process = overview.data?.process;
+  const since = overview.data?.since;
   return (
     <>
       <PageHeader
         title="Overview"
-        description={
-          process &&
-          `Calls are those of this process, ${process.host} (pid ${process.pid}). Tasks are everyone's.`
-        }
+        description={since && `All gateways and workers together, since ${timeOfDay(since).slice(0, 5)}.`}
       />
       <AsyncContent from={overview}>
         {(data) => (
@@ -27,7 +24,7 @@ export function OverviewPage() {
             <Charts {...data} />
             <Topology {...data} />
             <div className="halves">
-              <BusiestTools tools={data.busiest} />
+              <Tools {...data} />
               <div className="stack">
                 <Processes processes={data.processes} />
                 <Upstreams {...data} />
@@ -40,40 +37,55 @@ export function OverviewPage() {
   );
 }
 
-function Warnings({ taskStats, processes }: Overview) {
-  if (!taskStats || !processes)
+function Warnings({ taskStats, processes, isOwnOnly }: Overview) {
+  if (!taskStats || !processes || isOwnOnly) {
     return (
-      <Notice tone="bad">The store does not answer. Tasks can be neither made nor read until it does.</Notice>
+      <Notice tone="bad">
+        The store does not answer. Tasks can be neither made nor read until it does.
+        {isOwnOnly &&
+          ' These figures are partial: they have only the calls of the process that serves this page.'}
+      </Notice>
     );
-  if (processes.some(({ parts }) => parts.includes('worker'))) return null;
+  }
+  const silent = processes.filter(({ isSilent }) => isSilent).length;
   return (
-    <Notice tone="warn">
-      No worker is running, so queued tasks wait. Start one with <code>tercet serve worker</code>.
-    </Notice>
+    <>
+      {silent > 0 && (
+        <Notice tone="warn">
+          These figures are partial: they lack the latest calls of {silent} of {processes.length} processes. A
+          process does not report while it is stuck or cannot write to the store, or if it is of an older
+          release.
+        </Notice>
+      )}
+      {!processes.some(({ parts }) => parts.includes('worker')) && (
+        <Notice tone="warn">
+          No worker is running, so queued tasks wait. Start one with <code>tercet serve worker</code>.
+        </Notice>
+      )}
+    </>
   );
 }
 
 const perSecond = (rate: number) => `${compactCount(rate)}/s`;
 
 function Charts({ points, total, taskStats }: Overview) {
-  const thisProcess = { points, scope: 'This process' };
+  const { calls, errors, p50 = 0, p95, p99 = 0 } = total;
   const waited = taskStats?.states.queued
     ? `Oldest has waited ${duration(taskStats.oldestQueuedMs)}`
     : 'Nothing waits';
   return (
     <div className="charts">
-      <Chart {...thisProcess} title="Calls" metric="calls" tone="busy" format={perSecond}>
-        {count(total.calls)} since the start
+      <Chart points={points} title="Calls" metric="calls" tone="busy" format={perSecond}>
+        {count(calls)} in all
       </Chart>
-      <Chart {...thisProcess} title="Errors" metric="errors" tone="bad" format={perSecond}>
-        {count(total.errors)} in {pluralize(total.calls, 'call')}
+      <Chart points={points} title="Errors" metric="errors" tone="bad" format={perSecond}>
+        {count(errors)} in {pluralize(calls, 'call')}
       </Chart>
-      <Chart {...thisProcess} title="Mean latency" metric="meanMs" tone="good" format={duration}>
-        {total.calls > 0 ? `${duration(total.totalMs / total.calls)} since the start` : 'No call yet'}
+      <Chart points={points} title="Run time, p95" metric="p95" current={p95} tone="good" format={duration}>
+        {p95 === undefined ? 'Nothing has run' : `p50 ${duration(p50)} · p99 ${duration(p99)}`}
       </Chart>
       <Chart
         points={points}
-        scope="All processes"
         title="Queued"
         metric="queued"
         current={taskStats?.states.queued}

@@ -1,4 +1,6 @@
+import { useState } from 'react';
 import { Card } from '../components/containers.js';
+import { SegmentedControl } from '../components/inputs.js';
 import { Badge, Status } from '../components/status.js';
 import { Table, type Column } from '../components/table.js';
 import { Identifier, Time } from '../components/text.js';
@@ -6,15 +8,24 @@ import { count, duration } from '../data/format.js';
 import { linkTo } from '../data/route.js';
 import type { Overview } from '../data/types.js';
 
-const TOOL_COLUMNS: Column<Overview['busiest'][number]>[] = [
+type ToolFigures = Overview['busiest'][number];
+
+const percentile = (title: 'p50' | 'p95' | 'p99', layout = 'numeric'): Column<ToolFigures> => ({
+  title,
+  layout,
+  cell: ({ [title]: ms }) => (ms === undefined ? <span className="muted">–</span> : duration(ms)),
+});
+
+const TOOL_COLUMNS: Column<ToolFigures>[] = [
   {
     title: 'Tool',
+    layout: 'half',
     cell: ({ name }) => (
       <a
         className="row-link"
         href={linkTo('audit', undefined, name === '(unknown)' ? { outcome: 'unknown_tool' } : { tool: name })}
       >
-        <Identifier>{name}</Identifier>
+        <Identifier clip>{name}</Identifier>
       </a>
     ),
   },
@@ -24,17 +35,36 @@ const TOOL_COLUMNS: Column<Overview['busiest'][number]>[] = [
     layout: 'numeric',
     cell: ({ errors }) => <span className={errors > 0 ? 'toned bad' : 'muted'}>{count(errors)}</span>,
   },
-  { title: 'Mean', layout: 'numeric', cell: ({ totalMs, calls }) => duration(totalMs / calls) },
+  percentile('p50', 'numeric wide-only'),
+  percentile('p95'),
+  percentile('p99', 'numeric wide-only'),
 ];
 
-export function BusiestTools({ tools }: { tools: Overview['busiest'] }) {
+const ORDERS = [
+  ['busiest', 'Busiest'],
+  ['failing', 'Most errors'],
+] as const;
+
+export function Tools(overview: Overview) {
+  const [order, setOrder] = useState<'busiest' | 'failing'>('busiest');
+  const tools = overview[order];
   return (
-    <Card title="Busiest tools" aside="This process, since its start">
+    <Card
+      title="Tools"
+      aside={<SegmentedControl label="Order" options={ORDERS} value={order} onChange={setOrder} />}
+    >
       {tools.length > 0 ? (
-        <Table label="Busiest tools" columns={TOOL_COLUMNS} rows={tools} keyOf={({ name }) => name} />
+        <Table label="Tools" columns={TOOL_COLUMNS} rows={tools} keyOf={({ name }) => name} />
+      ) : order === 'failing' ? (
+        <p className="padded muted">No error in this time.</p>
       ) : (
         <p className="padded muted">
-          No call yet. Try a tool from the <a href={linkTo('catalog')}>catalog</a>.
+          No call in this time. Try a tool from the <a href={linkTo('catalog')}>catalog</a>.
+        </p>
+      )}
+      {overview.omitsTools && (
+        <p className="padded muted small">
+          So many tools are in use that these counts may be too low. The totals above are complete.
         </p>
       )}
     </Card>
@@ -44,9 +74,15 @@ export function BusiestTools({ tools }: { tools: Overview['busiest'] }) {
 const PROCESS_COLUMNS: Column<NonNullable<Overview['processes']>[number]>[] = [
   {
     title: 'Host',
-    cell: ({ host, pid }) => (
+    layout: 'half',
+    cell: ({ host, pid, startedAt, isSilent }) => (
       <>
-        <Status tone="good">{host}</Status> <span className="muted">pid {pid}</span>
+        <span className="clip" title={host}>
+          <Status tone={isSilent ? 'warn' : 'good'}>{host}</Status>
+        </span>
+        <span className="muted small">
+          pid {pid}, started <Time at={startedAt} />
+        </span>
       </>
     ),
   },
@@ -60,7 +96,11 @@ const PROCESS_COLUMNS: Column<NonNullable<Overview['processes']>[number]>[] = [
       </div>
     ),
   },
-  { title: 'Started', layout: 'numeric wide-only', cell: ({ startedAt }) => <Time at={startedAt} /> },
+  {
+    title: 'Calls',
+    layout: 'numeric',
+    cell: ({ calls = 0, isSilent }) => (isSilent ? <Badge tone="warn">Not reporting</Badge> : count(calls)),
+  },
 ];
 
 export function Processes({ processes }: Pick<Overview, 'processes'>) {
@@ -94,11 +134,14 @@ const UPSTREAM_COLUMNS: Column<Upstream>[] = [
   { title: 'Trouble', cell: (upstream) => <UpstreamProblems {...upstream} /> },
 ];
 
-function UpstreamProblems({ withheld, skipped, lastError }: Upstream) {
-  if (withheld + skipped === 0 && !lastError) return <span className="muted">None</span>;
+function UpstreamProblems({ withheld, skipped, downElsewhere, lastError }: Upstream) {
+  if (withheld + skipped + downElsewhere === 0 && !lastError) return <span className="muted">None</span>;
   return (
     <>
       <div className="tags">
+        {downElsewhere > 0 && (
+          <Badge tone="bad">Down for {count(downElsewhere)} of the other processes</Badge>
+        )}
         {withheld > 0 && (
           <Badge tone="warn">{count(withheld)} withheld until reviewed with tercet lock</Badge>
         )}

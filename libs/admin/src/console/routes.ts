@@ -19,7 +19,7 @@ import {
   listAgents,
   type DirectoryDependencies,
 } from './directory.js';
-import { Overview, type OverviewDependencies } from './overview.js';
+import { readOverview, type OverviewDependencies } from './overview.js';
 import {
   answerOwnTask,
   answers,
@@ -62,6 +62,7 @@ const asJson = async (answer: Answer) => json(await answer, { headers: { 'cache-
 /** Who the credential belongs to. A request without one learns only how to sign in. */
 function sessionOf(dependencies: ConsoleDependencies, { origin: { caller } }: Exchange) {
   const scope = dependencies.policy.operatorScope(caller);
+  const { audit } = dependencies.configuration.settings;
   return {
     name: dependencies.configuration.settings.name,
     caller,
@@ -69,6 +70,7 @@ function sessionOf(dependencies: ConsoleDependencies, { origin: { caller } }: Ex
     /** Whether they see the pages about the whole deployment. */
     staff: scope === 'all',
     seesTenants: scope === 'all' && hasTenants(dependencies.policy.configuration.settings.auth),
+    auditRetentionMs: scope && audit.enabled ? audit.retention : 0,
     issuers: signInIssuers(dependencies),
     hasAssistant: assistantShell(dependencies, caller) !== undefined,
     hasAccounts: dependencies.upstreams.all.some(({ accounts }) => accounts),
@@ -76,11 +78,7 @@ function sessionOf(dependencies: ConsoleDependencies, { origin: { caller } }: Ex
 }
 
 /** The console, on the admin listener. For tasks and approvals it uses the routes that any client does. */
-export function consoleRoutes(
-  dependencies: ConsoleDependencies,
-  urlOf: ShellUrl,
-): RouteGroup & Pick<Overview, 'close'> {
-  const overview = new Overview(dependencies);
+export function consoleRoutes(dependencies: ConsoleDependencies, urlOf: ShellUrl): RouteGroup {
   const forAnyone = (method: Method, path: string, handler: Handler): HostRoute => ({
     ...{ method, path: `/api/console/${path}`, public: true },
     handle: (request) => asJson(handler(request)),
@@ -107,7 +105,8 @@ export function consoleRoutes(
   return {
     name: 'console',
     refuse: problem,
-    close: overview.close,
+    hasSearches: true,
+
     routes: [
       ...staticFileRoutes,
       forAnyone('GET', 'session', (request) => sessionOf(dependencies, request)),
@@ -115,7 +114,7 @@ export function consoleRoutes(
         beginSignIn(dependencies, bodyOf(request, signInRequest), request.headers.origin),
       ),
       forAnyone('POST', 'token', (request) => finishSignIn(dependencies, bodyOf(request, tokenRequest))),
-      forStaff('GET', 'overview', () => overview.read()),
+      forStaff('GET', 'overview', () => readOverview(dependencies)),
       forOperators('GET', 'task-stats', (_request, scope) => dependencies.engine.stats(scope)),
       forOperators('GET', 'directory', (request, scope) =>
         listAgents(dependencies, scope, queryOf(request, agentFilter)),
@@ -152,7 +151,7 @@ export interface ConsoleAnswers {
   session: ReturnType<typeof sessionOf>;
   signIn: Awaited<ReturnType<typeof beginSignIn>>;
   token: Awaited<ReturnType<typeof finishSignIn>>;
-  overview: Awaited<ReturnType<Overview['read']>>;
+  overview: Awaited<ReturnType<typeof readOverview>>;
   catalog: Awaited<ReturnType<typeof listCatalog>>;
   explained: Awaited<ReturnType<typeof explainCall>>;
   upstreams: Awaited<ReturnType<typeof listUpstreams>>;

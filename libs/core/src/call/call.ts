@@ -15,6 +15,8 @@ export interface Origin {
   readonly caller: Caller;
   readonly shell: string;
   readonly requestId: string;
+  /** Where the connection came from, if there is one. */
+  readonly address?: string;
   /** The one of `endpoints` that it came through, if any. */
   readonly endpoint?: string;
   /** Absent where the caller has the process to itself, as over stdio. */

@@ -111,6 +111,7 @@ function observe(next: Next, { observer }: PipelineOptions): Next {
         denied: label === 'unknown_tool' && exists && entry.info.kind === (request.kind ?? 'tool'),
         caller: origin.caller,
         shell: origin.shell,
+        address: origin.address,
         tool: exists ? request.tool : undefined,
         requested: exists ? undefined : request.tool.slice(0, 128),
         requestId: origin.requestId,

@@ -17,6 +17,12 @@ export interface Observation {
   /** In an `action`: whose task or data was acted on. The record belongs to their tenant. */
   readonly subject?: CallerIdentity;
   readonly shell?: string;
+  /** Where the connection came from. */
+  readonly address?: string;
+  /** In a `refusal`: the method and the route's pattern, since a path can hold a secret. */
+  readonly route?: string;
+  /** In a `refusal` for who sent it or from where: what they were told. */
+  readonly reason?: string;
   /** A name from the catalog. */
   readonly tool?: string;
   /** The name that was asked for, where the catalog has no such tool. Chosen by the caller. */
@@ -28,4 +34,6 @@ export interface Observation {
 
 export interface Observer {
   observe(observation: Observation): void;
+  /** How long a handler worked in one run of a task: without the queue, an approval or a recorded wait. */
+  timeRun?(tool: string, ms: number): void;
 }

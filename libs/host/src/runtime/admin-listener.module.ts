@@ -13,7 +13,7 @@ import { Catalog, Secrets, type Log, type Store } from '#core';
 import { OpenStreams } from '#http';
 import { Outbound } from '#outbound';
 import { Engine } from '#tasks';
-import { AuditTrail, type Audit, type Metrics } from '#telemetry';
+import { AuditTrail, TrafficRecorder, type Audit, type Metrics } from '#telemetry';
 import { AuditTrailModule } from './audit-trail.module.js';
 import { CatalogModule } from './catalog.module.js';
 import { LOG } from './context.module.js';
@@ -24,8 +24,9 @@ import { OutboundModule } from './outbound.module.js';
 import { Parts } from './parts.module.js';
 import { PUBLIC_URL, Servers, ServersModule } from './servers.module.js';
 import { STORE, StoreModule } from './store.module.js';
-import { Teardown } from './teardown.js';
+
 import { Telemetry, TelemetryModule } from './telemetry.module.js';
+import { TrafficModule } from './traffic.module.js';
 import { UPSTREAMS, UpstreamsModule, type UpstreamsService } from './upstreams.module.js';
 
 /** The metrics and the console report on the whole process, so they read most of it. */
@@ -43,6 +44,7 @@ class AdminDependencies implements ConsoleDependencies, MetricsDependencies {
     readonly secrets: Secrets,
     readonly outbound: Outbound,
     readonly trail: AuditTrail,
+    readonly traffic: TrafficRecorder,
     @Inject(UPSTREAMS) readonly upstreams: UpstreamsService,
     @Inject(PUBLIC_URL) readonly publicUrl: string,
     @Inject(STORE) readonly store: Store,
@@ -66,6 +68,7 @@ class AdminDependencies implements ConsoleDependencies, MetricsDependencies {
     ServersModule,
     StoreModule,
     TelemetryModule,
+    TrafficModule,
     UpstreamsModule,
   ],
   providers: [AdminDependencies],
@@ -77,7 +80,6 @@ export class AdminListenerModule implements OnApplicationBootstrap {
     private readonly listeners: ListenerFactory,
     private readonly dependencies: AdminDependencies,
     @Inject(ADMIN_GUARDS) private readonly guards: CanActivate[],
-    private readonly teardown: Teardown,
   ) {}
 
   async onApplicationBootstrap(): Promise<void> {
@@ -89,8 +91,10 @@ export class AdminListenerModule implements OnApplicationBootstrap {
       operatorRoutes(dependencies.engine, dependencies.policy),
       auditRoutes(dependencies.audit, dependencies.trail, dependencies.policy),
       eraseRoutes(dependencies),
-      this.teardown.use(consoleRoutes(dependencies, urlOf)),
+      consoleRoutes(dependencies, urlOf),
     ];
-    await this.listeners.open(servers.admin, { groups, guards });
+    const { publicUrl } = dependencies.configuration.settings.admin;
+    const prefix = publicUrl && new URL(publicUrl).pathname.replace(/\/$/, '');
+    await this.listeners.open(servers.admin, { groups, guards, prefix });
   }
 }

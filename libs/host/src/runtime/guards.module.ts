@@ -96,11 +96,11 @@ function adminGuards(
   log: Log,
 ): CanActivate[] {
   const { http } = settings;
-  const ownHost = settings.admin.publicUrl ? [new URL(settings.admin.publicUrl).hostname] : [];
+  const own = settings.admin.publicUrl ? new URL(settings.admin.publicUrl) : undefined;
   // On a network it is scraped under whatever name service discovery has for it.
-  const hosts = admin?.isLoopback === false ? ['*'] : [...ownHost, ...http.hosts];
+  const hosts = admin?.isLoopback === false ? ['*'] : [...(own ? [own.hostname] : []), ...http.hosts];
   return [
-    new OriginGuard({ hosts, origins: [] }),
+    new OriginGuard({ hosts, origins: [], own: own?.origin }),
     new CallerGuard({ authenticator, admitsAnyone: false }, http.failedAuth, log),
   ];
 }

@@ -28,6 +28,7 @@ import { PUBLIC_URL, Servers, ServersModule } from './servers.module.js';
 import { Shells, ShellsModule } from './shells.module.js';
 import { STORE, StoreModule } from './store.module.js';
 import { Teardown } from './teardown.js';
+import { TrafficModule } from './traffic.module.js';
 import { UPSTREAMS, UpstreamsModule, type UpstreamsService } from './upstreams.module.js';
 
 export interface RuntimeOptions extends Context {
@@ -134,6 +135,7 @@ export class Runtime implements OnApplicationBootstrap {
     ServersModule,
     ShellsModule,
     StoreModule,
+    TrafficModule,
     UpstreamsModule,
   ],
   providers: [Core, Runtime],

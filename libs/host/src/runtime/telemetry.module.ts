@@ -24,6 +24,10 @@ export class Telemetry implements Observer {
     this.metrics.observe(observation);
     this.audit.observe(observation);
   }
+
+  timeRun(tool: string, ms: number): void {
+    this.metrics.timeRun(tool, ms);
+  }
 }
 
 @Module({

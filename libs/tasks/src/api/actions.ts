@@ -17,13 +17,14 @@ export function observeAction(
   outcome: string,
   task: TaskRecord,
 ): void {
-  const { caller, shell, requestId } = origin;
+  const { caller, shell, address, requestId } = origin;
   observer.observe({
     event: 'action',
     outcome,
     caller,
     subject: task.caller,
     shell,
+    address,
     requestId,
     tool: task.tool,
     taskId: task.id,

@@ -1,6 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import { LOG_MASK, Mask } from '#core';
-import type { Call, Caller, Executor, InFlight, Log, Report, ToolResult } from '#core';
+import type { Call, Caller, Executor, InFlight, Log, Observer, Report, ToolResult } from '#core';
 import type { Timer } from '../clock.js';
 import type { Ending } from '../model/machine.js';
 import { termsOf, type TaskRecord } from '../model/record.js';
@@ -37,6 +37,7 @@ const RUNNING: State = { name: 'running' };
 
 export interface RunOptions extends RunWriterOptions {
   readonly factory: TaskFactory;
+  readonly observer: Observer;
   readonly executor: Pick<Executor, 'abandon' | 'isPlainProxy'>;
   /** Takes the run's call through the execution stages. */
   readonly execute: (run: Run) => ToolResult | Promise<ToolResult>;
@@ -89,6 +90,7 @@ export class Run {
   #onDetachOrEnd?: () => void;
   #onEnd?: (ending: Ending) => void;
   #ended?: Promise<Ending>;
+  #startedAt?: number;
   #activeKey?: number;
   #timer?: Timer;
   #id?: string;
@@ -221,7 +223,7 @@ export class Run {
     if (this.#state !== CREATED) return undefined;
     this.#state = RUNNING;
     const { clock, active } = this.#options;
-    const startedAt = clock.monotonic();
+    const startedAt = (this.#startedAt = clock.monotonic());
     // A child must end with its parent's run, whether or not its handler ever looks at the signal.
     if (this.call.parent && this.signal.aborted) return undefined;
     this.#execute();
@@ -404,6 +406,11 @@ export class Run {
   }
 
   #save(ending: Ending): void {
+    const { observer, clock } = this.#options;
+    if (this.#startedAt !== undefined) {
+      const workedMs = clock.monotonic() - this.#startedAt - (this.waitedMs?.() ?? 0);
+      observer.timeRun?.(this.call.entry.info.name, Math.max(0, workedMs));
+    }
     this.#saved = this.writer
       .finish(ending, () => this.isWorking)
       .catch(logFailure(this.#options.log, `save the end of task ${this.id}`));

@@ -10,7 +10,9 @@ import type { RunWriterOptions } from './writer.js';
 const LAST_WRITES_MS = 2500;
 const DRAIN_POLL_MS = 10;
 
-export type RunnerOptions = RunWriterOptions & Omit<ContextOptions, 'executor' | 'leaving' | 'limits'>;
+export type RunnerOptions = RunWriterOptions &
+  Pick<RunOptions, 'observer'> &
+  Omit<ContextOptions, 'executor' | 'leaving' | 'limits'>;
 
 /** Creates the runs of this process, and drains them when it stops. */
 export class Runner {

@@ -8,6 +8,15 @@ const PROBES = 6;
 export function hashOf(text: string): number {
   let hash = 0x811c9dc5;
   for (let at = 0; at < text.length; at++) hash = Math.imul(hash ^ text.charCodeAt(at), 0x01000193);
+  return finalize(hash);
+}
+
+/** One hash for three, in this order. */
+export function combine(first: number, second: number, third: number): number {
+  return finalize(finalize(finalize(first) + second) + third);
+}
+
+function finalize(hash: number): number {
   hash = Math.imul(hash ^ (hash >>> 16), 0x85ebca6b);
   hash = Math.imul(hash ^ (hash >>> 13), 0xc2b2ae35);
   // 30 bits, so that V8 keeps it as a small integer.

@@ -1,6 +1,6 @@
 import { TercetError, type Store } from '#core';
 import { hashOf, mayHoldAll } from './bloom-filter.js';
-import { bodyKey, NO_TENANT, recordsIn, SEGMENTS_INDEX, timePosition } from './segment.js';
+import { bodyKey, combinationOf, NO_TENANT, recordsIn, SEGMENTS_INDEX, timePosition } from './segment.js';
 import type { AuditRecord, Body, Summary } from './segment.js';
 
 /** A record must match every field that is given. */
@@ -42,7 +42,7 @@ interface Match {
 export async function search(store: Store, query: AuditQuery): Promise<AuditPage> {
   const { since = 0, limit = 50, cursor } = query;
   const latest = Math.min((query.until ?? Infinity) - 1, cursor === undefined ? Infinity : timeOf(cursor));
-  const hashes = termsOf(query).map(hashOf);
+  const hashes = hashesOf(query);
   const visited = new Set<string>();
   let matches: Match[] = [];
   // One match more than the page holds shows that there is a next page. Anything before that one is of no use.
@@ -96,9 +96,10 @@ function timeOf(cursor: string): number {
   throw new TercetError('invalid_request', 'The cursor is not one that an earlier page gave.');
 }
 
-function termsOf({ caller, tenant, tool, outcome, request, task }: AuditQuery): string[] {
-  const terms = [caller, tenant === null ? NO_TENANT : tenant, tool, outcome, request, task];
-  return terms.filter((term) => term !== undefined);
+function hashesOf({ caller, tenant, tool, outcome, request, task }: AuditQuery): number[] {
+  const parties = [caller, tenant === null ? NO_TENANT : tenant];
+  const ids = [request, task].filter((id) => id !== undefined);
+  return [...parties.map((party) => combinationOf(party, tool, outcome)), ...ids.map(hashOf)];
 }
 
 function isMatch(record: AuditRecord, query: AuditQuery): boolean {

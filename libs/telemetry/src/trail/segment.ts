@@ -1,5 +1,5 @@
 import { describeOnBehalfOf, EncodedJson, type Observation } from '#core';
-import { filterOf, hashOf } from './bloom-filter.js';
+import { combine, filterOf, hashOf } from './bloom-filter.js';
 
 /*
  * The trail is stored in segments of up to 1,000 records, as a row and index entries for each record would cost more
@@ -18,6 +18,9 @@ export interface AuditRecord {
   readonly groups?: readonly string[];
   readonly subject?: string;
   readonly shell?: string;
+  readonly address?: string;
+  readonly route?: string;
+  readonly reason?: string;
   readonly tool?: string;
   readonly requested?: string;
   readonly requestId?: string;
@@ -41,18 +44,18 @@ export interface Summary {
   readonly last: number;
   /** What it counts against `audit.maxSize`. */
   readonly bytes: number;
-  /** A Bloom filter of every string that a search may ask for. */
+  /** A Bloom filter of its request and task ids, and of every `combinationOf` that a search may ask for. */
   readonly filter: string;
 }
 
 export interface Body {
   readonly start: number;
   readonly callers: readonly Party[];
-  /** The strings that repeat: events, outcomes, shells and tools. */
+  /** The strings that repeat: events, outcomes, shells, tools, addresses, routes and reasons. */
   readonly words: readonly string[];
   /**
-   * Seven for each record: the milliseconds after `start`; its place in `callers`; those of its event, outcome, shell
-   * and tool in `words`; and its duration in hundredths of a millisecond. -1 stands for none.
+   * Eight for each record: the milliseconds after `start`; its place in `callers`; those of its event, outcome, shell,
+   * tool and address in `words`; and its duration in hundredths of a millisecond. -1 stands for none.
    */
   readonly numbers: readonly number[];
   /** One for each record. */
@@ -62,8 +65,11 @@ export interface Body {
 }
 
 type Party = Pick<AuditRecord, 'caller' | 'onBehalfOf' | 'tenant' | 'groups'>;
-type Rest = Pick<AuditRecord, 'taskId' | 'requested' | 'subject' | 'dropped'>;
-const NUMBERS_PER_RECORD = 7;
+interface Rest extends Pick<AuditRecord, 'taskId' | 'requested' | 'subject' | 'dropped'> {
+  /** The places of a refusal's route and reason in `words`. */
+  readonly refusal?: readonly [number, number];
+}
+const NUMBERS_PER_RECORD = 8;
 
 /** Lists the summaries of all segments by their `last`. */
 export const SEGMENTS_INDEX = 'audit';
@@ -74,7 +80,15 @@ export const timePosition = (time: number) => String(Math.max(0, time)).padStart
 /** What a filter holds for a record that has no tenant. */
 export const NO_TENANT = '';
 
+const ANY = 0;
+const termOf = (text: string | undefined) => (text === undefined ? ANY : hashOf(text));
+
+/** What a filter holds if a record has all of these that are given. `party` is a caller or a tenant. */
+export const combinationOf = (party?: string, tool?: string, outcome?: string) =>
+  combine(termOf(party), termOf(tool), termOf(outcome));
+
 const MAX_RECORDS = 1000;
+const MAX_WORDS = MAX_RECORDS * 8;
 /** Callers can have hundreds of groups each. */
 const MAX_CALLER_CHARACTERS = 128 * 1024;
 /** About what a store needs for a segment's keys and index entries. */
@@ -88,7 +102,10 @@ export class Segment {
   private readonly numbers: number[] = [];
   private readonly requestIds: string[] = [];
   private readonly rest: Record<number, Rest> = {};
-  private readonly hashes: number[] = [];
+  private readonly idHashes: number[] = [];
+  private readonly combinations = new Set<number>();
+  /** The places of each caller, outcome and tool that have come together, as one number. */
+  private readonly seen = new Set<number>();
   private callerCharacters = 0;
   private first = Infinity;
   private last = 0;
@@ -107,22 +124,34 @@ export class Segment {
   }
 
   add(time: number, event: AuditEvent): void {
-    const { requestId = '', taskId, requested, subject, dropped, durationMs } = event;
+    const { requestId = '', taskId, requested, subject, dropped, route, reason, durationMs } = event;
+    const outcome = event.denied ? 'denied' : event.outcome;
+    const placeOfCaller = this.placeOfCaller(event);
+    const placeOfOutcome = this.placeOfWord(outcome);
+    const placeOfTool = this.placeOfWord(event.tool);
     this.numbers.push(
       time - this.start,
-      this.placeOfCaller(event),
+      placeOfCaller,
       this.placeOfWord(event.event),
-      this.placeOfWord(event.denied ? 'denied' : event.outcome),
+      placeOfOutcome,
       this.placeOfWord(event.shell),
-      this.placeOfWord(event.tool),
+      placeOfTool,
+      this.placeOfWord(event.address),
       durationMs === undefined ? -1 : Math.round(durationMs * 100),
     );
-    if ((taskId ?? requested ?? subject ?? dropped) !== undefined)
-      this.rest[this.length] = { taskId, requested, subject: subject?.id, dropped };
+    const refusal =
+      (route ?? reason) ? ([this.placeOfWord(route), this.placeOfWord(reason)] as const) : undefined;
+    if ((taskId ?? requested ?? subject ?? dropped ?? refusal) !== undefined)
+      this.rest[this.length] = { taskId, requested, subject: subject?.id, dropped, refusal };
     this.requestIds.push(requestId);
-    this.makeSearchable(requestId);
-    this.makeSearchable(taskId);
-    this.makeSearchable(requested);
+
+    this.idHashes.push(hashOf(requestId));
+    if (taskId !== undefined) this.idHashes.push(hashOf(taskId));
+    const together = (placeOfOutcome * MAX_WORDS + placeOfTool + 1) * MAX_RECORDS + placeOfCaller;
+    if (requested !== undefined || !this.seen.has(together)) {
+      this.seen.add(together);
+      this.addCombinations(this.callers[placeOfCaller] ?? {}, event.tool ?? requested, outcome);
+    }
     this.first = Math.min(this.first, time);
     this.last = Math.max(this.last, time);
   }
@@ -131,7 +160,7 @@ export class Segment {
     const { id, start, first, last, callers, numbers, requestIds, rest } = this;
     const words = [...this.words.keys()];
     const body = new EncodedJson({ start, callers, words, numbers, requestIds, rest } satisfies Body);
-    const filter = filterOf(this.hashes);
+    const filter = filterOf([...this.idHashes, ...this.combinations]);
     const bytes = Buffer.byteLength(body.text) + filter.length + OVERHEAD_BYTES;
     return { summary: { id, first, last, bytes, filter }, body };
   }
@@ -150,23 +179,28 @@ export class Segment {
     const party = { caller: caller?.id, onBehalfOf, tenant, groups };
     this.placesOfCaller.set(caller?.id, [...places, this.callers.length]);
     for (const group of groups ?? []) this.callerCharacters += group.length;
-    this.makeSearchable(caller?.id);
-    this.makeSearchable(tenant ?? NO_TENANT);
     return this.callers.push(party) - 1;
   }
 
   private placeOfWord(word: string | undefined): number {
     if (word === undefined) return -1;
     let place = this.words.get(word);
-    if (place === undefined) {
-      this.words.set(word, (place = this.words.size));
-      this.makeSearchable(word);
-    }
+    if (place === undefined) this.words.set(word, (place = this.words.size));
     return place;
   }
 
-  private makeSearchable(text: string | undefined): void {
-    if (text !== undefined) this.hashes.push(hashOf(text));
+  /** A caller and a tool may both be in every segment and hardly ever in one record, so the filter holds them together. */
+  private addCombinations(
+    { caller, tenant = NO_TENANT }: Party,
+    tool: string | undefined,
+    outcome: string,
+  ): void {
+    const orAny = (...texts: (string | undefined)[]) => [ANY, ...texts.map(termOf)];
+    const [tools, outcomes] = [orAny(tool), orAny(outcome)];
+    for (const party of orAny(caller, tenant)) {
+      for (const each of tools)
+        for (const last of outcomes) this.combinations.add(combine(party, each, last));
+    }
   }
 }
 
@@ -179,6 +213,7 @@ export function recordsIn({ start, callers, words, numbers, requestIds, rest }: 
   return requestIds.map((requestId, place) => {
     const column = (at: number) => numbers[place * NUMBERS_PER_RECORD + at] ?? -1;
     const party = callers[column(1)];
+    const { refusal, ...rare } = rest[place] ?? {};
     return {
       time: start + column(0),
       event: words[column(2)] as AuditRecord['event'],
@@ -189,9 +224,12 @@ export function recordsIn({ start, callers, words, numbers, requestIds, rest }: 
       groups: party?.groups,
       shell: words[column(4)],
       tool: words[column(5)],
+      address: words[column(6)],
+      route: refusal && words[refusal[0]],
+      reason: refusal && words[refusal[1]],
       requestId: requestId || undefined,
-      durationMs: column(6) < 0 ? undefined : column(6) / 100,
-      ...rest[place],
+      durationMs: column(7) < 0 ? undefined : column(7) / 100,
+      ...rare,
     };
   });
 }

@@ -31,7 +31,14 @@ describeStores('The stored audit trail', (newLocation) => {
     const trail = trailOn(await stores.open(newLocation()));
     const time = Date.now();
     const staff = { id: 'key:sam', groups: ['platform'] };
-    const details = { shell: 'mcp', requestId: 'r-1', taskId: 't-1' };
+    const details = {
+      shell: 'mcp',
+      address: '10.0.0.7',
+      route: 'POST /mcp',
+      reason: 'No.',
+      requestId: 'r-1',
+      taskId: 't-1',
+    };
     trail.add(time, call({ ...details, outcome: 'unknown_tool', denied: true, durationMs: 1.234 }));
     trail.add(time + 1, { event: 'action', outcome: 'retried', caller: staff, subject: alice });
     const inAcme = { tenant: 'acme' };
@@ -111,13 +118,21 @@ describeStores('The stored audit trail', (newLocation) => {
       retention: 900 * DAY,
     });
     for (let age = 420; age > 0; age--) {
-      trail.add(Date.now() - age * 2 * DAY, call({ tool: age === 419 ? 'rare' : 'usual' }));
+      const time = Date.now() - age * 2 * DAY;
+      trail.add(time, call({ tool: age === 419 ? 'rare' : 'usual' }));
+      trail.add(
+        time,
+        call({ caller: { ...alice, id: age === 418 ? alice.id : 'key:bob' }, outcome: 'timeout' }),
+      );
       if (age % 40 === 0) await trail.flush();
     }
     await trail.flush();
-    reads = 0;
-    expect(await all(trail, { tool: 'rare' })).toHaveLength(1);
-    expect(reads).toBeLessThan(5);
+    // Every segment has that caller and that outcome, but only one has them in the same record.
+    for (const query of [{ tool: 'rare' }, { caller: alice.id, outcome: 'timeout' }]) {
+      reads = 0;
+      expect(await all(trail, query)).toHaveLength(1);
+      expect(reads).toBeLessThan(5);
+    }
   });
 
   test.each([
