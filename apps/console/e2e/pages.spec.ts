@@ -337,7 +337,7 @@ describeBrowser('the console', (open) => {
 
     await visit(page, 'audit');
     await waitForTexts(rowsOf(page, 'Audit records'), [
-      /refusal unknown_task key:olga/,
+      /refusal .* unknown_task key:olga/,
       /call order ok key:alice ANP/,
     ]);
     await gateway.stop();
