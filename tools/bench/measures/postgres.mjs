@@ -2,33 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { query } from '../servers/postgres.mjs';
 import { drain, submission } from '../task-calls.mjs';
-import { anpCall } from '../traffic.mjs';
 import { CONNECTIONS } from './load.mjs';
-
-const keyedCall = (client, setup) => ({ ...anpCall(client, setup)[0], keyed: true });
-
-/** CPU is that of the server and PostgreSQL together. */
-export const keyedCalls = {
-  columns: { cpu: 'CPU µs a call', rate: 'Calls/s', p50: 'p50 ms', p99: 'p99 ms' },
-  ratios: { time: 'Throughput ratio', p50: 'p50 ratio', p99: 'p99 ratio' },
-  defaults: { warmup: 10, duration: 1, rounds: 5 },
-
-  async open(stage, { server, setup }, { duration }) {
-    const { client } = await server.start(stage, setup);
-    const { connections = CONNECTIONS } = setup;
-    return async () => {
-      const before = stage.cpuMicroseconds();
-      const run = await client.load([keyedCall(client, setup)], { seconds: duration, connections });
-      const { requests, seconds } = run;
-      return {
-        ...run,
-        cpu: (stage.cpuMicroseconds() - before) / requests,
-        rate: requests / seconds,
-        time: seconds / requests,
-      };
-    };
-  },
-};
 
 const PARTS = [1, 2, 3, 4, 5, 6];
 

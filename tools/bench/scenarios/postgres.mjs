@@ -1,5 +1,5 @@
-import { churn, keyedCalls } from '../measures/postgres.mjs';
-import { taskThroughput } from '../measures/tasks.mjs';
+import { churn } from '../measures/postgres.mjs';
+import { keyedCalls, taskThroughput } from '../measures/tasks.mjs';
 import { bullmq, dbos } from '../servers/peers.mjs';
 import { tercet } from '../servers/tercet.mjs';
 import { row, usual } from './row.mjs';

@@ -1,10 +1,12 @@
 import { sleepingTasks } from '../measures/sleeping.mjs';
 import { soak } from '../measures/soak.mjs';
 import { streams } from '../measures/streams.mjs';
-import { taskHistory, taskLatency, taskThroughput } from '../measures/tasks.mjs';
+import { keyedCalls, taskHistory, taskLatency, taskThroughput } from '../measures/tasks.mjs';
+import { dbos } from '../servers/peers.mjs';
+import { restate } from '../servers/restate.mjs';
 import { tercet } from '../servers/tercet.mjs';
 import { a2aEvents, restEvents } from '../traffic.mjs';
-import { baseline, row, usual } from './row.mjs';
+import { aside, baseline, row, usual } from './row.mjs';
 
 // One caller submits everything, far past what the default quotas are meant for.
 export const config = { limits: { unfinishedTasks: 1e7, storedBytes: '100GiB' } };
@@ -34,6 +36,19 @@ export const tasks = {
     measure: taskLatency,
     setup: slow,
     groups: [deployments],
+  },
+  steps: {
+    about: 'A keyed call of three steps, on the file store, with every write synced',
+    measure: keyedCalls,
+    setup: { ...usual, config, behaviors: true, called: 'transfer' },
+    // After a crash both peers run the step in hand again, as Tercet does an idempotent one.
+    groups: [64, 1].map((connections) => [
+      row(tercet, undefined, `${connections} at a time`, { connections }),
+      row(tercet, undefined, `${connections} at a time, once-only steps`, { connections, onceOnly: true }),
+      row(restate, undefined, `${connections} at a time`, { connections }),
+      aside(row(dbos, undefined, `${connections} at a time`, { connections, store: 'postgres' })),
+    ]),
+    optIn: true,
   },
   streams: {
     about: '10,000 open task streams on one replica, 1,000 for each of 10 callers',

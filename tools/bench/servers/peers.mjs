@@ -60,6 +60,7 @@ export const fastmcp = peer('fastmcp.mjs', 'fastmcp');
 export const fastmcpEdge = peer('fastmcp-edge.mjs', 'fastmcp');
 export const a2aSdk = peer('a2a-sdk.mjs', '@a2a-js/sdk');
 export const dbos = peer('dbos.mjs', '@dbos-inc/dbos-sdk');
+export const restateService = peer('restate.mjs', '@restatedev/restate-server');
 export const bullmq = peer('bullmq.mjs', 'bullmq');
 
 /** These speak no protocol: they show what HTTP and JSON alone cost. */
