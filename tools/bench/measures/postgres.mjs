@@ -23,6 +23,7 @@ export const churn = {
     ...Object.fromEntries(PARTS.map((part) => [part, `MB at ${part}/6`])),
     tasks: 'Tasks',
     rate: 'Tasks/s',
+    failures: 'Seconds with a refusal',
     firstCpu: 'CPU µs a task in the first part',
     lastCpu: 'In the last',
   },
@@ -31,15 +32,20 @@ export const churn = {
   async open(stage, { server, setup }, { duration }) {
     const { client } = await server.start(stage, setup);
     return async () => {
-      const sample = { tasks: 0 };
+      const sample = { tasks: 0, failures: 0 };
+      let bursts = 0;
       const start = performance.now();
       const seconds = () => (performance.now() - start) / 1000;
       for (const part of PARTS) {
         const [tasks, cpu] = [sample.tasks, stage.cpuMicroseconds()];
         while (seconds() < (duration * part) / PARTS.length) {
           const bounds = { connections: CONNECTIONS, seconds: 10, limit: setup.rate };
-          sample.tasks += (await client.load([submission(setup)], bounds)).requests;
-          await sleep(Math.max(sample.tasks / setup.rate - seconds(), 0) * 1000);
+          // A busy machine can make the store miss its deadline once in an hour, which says nothing about bloat.
+          await client.load([submission(setup)], bounds).then(
+            ({ requests }) => (sample.tasks += requests),
+            ({ message }) => console.error(`Failure ${++sample.failures}: ${message}`),
+          );
+          await sleep(Math.max(++bursts - seconds(), 0) * 1000);
         }
         await drain(client);
         sample.lastCpu = (stage.cpuMicroseconds() - cpu) / (sample.tasks - tasks);
