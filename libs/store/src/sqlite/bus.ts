@@ -38,8 +38,10 @@ export class Bus {
     this.outgoing.push([channel, message]);
   }
 
-  flush(now: number): void {
+  /** Returns whether there was anything to send. */
+  flush(now: number): boolean {
     if (this.outgoing.length > 0) this.sql.send.run(now, JSON.stringify(this.outgoing));
+    return this.outgoing.length > 0;
   }
 
   /** Drops what the last transaction buffered, whether or not it committed. */

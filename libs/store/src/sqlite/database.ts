@@ -44,13 +44,17 @@ const SCHEMA = `
   PRAGMA application_id = ${APPLICATION_ID};
   PRAGMA user_version = ${FIRST_FORMAT_VERSION};`;
 
+/** Whether a transaction waits for the disk. One that does not is still atomic, and is synced by the next that does. */
+export type Durability = 'synced' | 'unsynced';
+
 /** A connection to a store's file. It never waits for a lock, which would keep its thread from serving reads. */
 export class Database {
   private readonly connection: Libsql.Database;
   /** Holds the write lock during a checkpoint, which SQLite does not allow inside a transaction. */
   private readonly lock: Libsql.Database;
-  private readonly path: string;
+  readonly path: string;
   private readonly pages: Statement<[all: number, free: number, size: number]>;
+  private durability: Durability = 'synced';
   private room = { fileBytes: Infinity, walBytes: MAX_WAL_BYTES };
 
   constructor(path: string) {
@@ -86,8 +90,11 @@ export class Database {
     return prepare(this.connection, sql);
   }
 
-  /** Runs `work` in one durable transaction, or returns false if another process is writing. */
-  write(work: () => void): boolean {
+  /** Runs `work` in one transaction, or returns false if another process is writing. */
+  write(work: () => void, durability: Durability): boolean {
+    if (durability !== this.durability)
+      this.connection.exec(`PRAGMA synchronous = ${durability === 'synced' ? 'FULL' : 'NORMAL'}`);
+    this.durability = durability;
     if (!tryUnlessBusy(() => this.connection.exec('BEGIN IMMEDIATE'))) return false;
     this.commitAfter(work);
     return true;

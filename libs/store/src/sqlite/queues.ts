@@ -21,7 +21,7 @@ export class Queues {
     const TICKETS = 'ticket IN (SELECT value FROM json_each(?))';
     this.sql = {
       enqueue: database.prepare('INSERT OR IGNORE INTO offers VALUES (NULL, ?, ?, ?, ?)'),
-      due: database.prepare<[number]>('SELECT 1 FROM offers WHERE queue = ? AND hidden_until <= ? LIMIT 1'),
+      next: database.prepare<[number | null]>('SELECT min(hidden_until) FROM offers WHERE queue = ?'),
       markReady: database.prepare(
         'UPDATE offers SET hidden_until = 0 WHERE queue = ? AND hidden_until BETWEEN 1 AND ?',
       ),
@@ -55,11 +55,9 @@ export class Queues {
     this.finished.push(ticket);
   }
 
-  /** Whether `take` would find a job. Unlike `take`, this needs no write lock. */
-  hasDue(now: number): boolean {
-    return [...this.consumers.values()].some(
-      ({ queue, concurrency, active }) => active.size < concurrency && this.sql.due.get(queue, now),
-    );
+  /** From when `take` would find a job. Unlike `take`, this needs no write lock. */
+  nextJobAt(): number {
+    return Math.min(...[...this.consumers.values()].map((consumer) => this.nextJobFor(consumer)));
   }
 
   /** If the transaction fails, these jobs are delivered again, which consumers must expect anyway. */
@@ -69,12 +67,13 @@ export class Queues {
 
   /** Hides as many jobs as the consumers have room for. Pass them to `markActive` once that is committed. */
   take(now: number): Delivery[] {
-    return [...this.consumers].flatMap(([consumer, { queue, concurrency, active }]) => {
-      if (active.size >= concurrency || !this.sql.due.get(queue, now)) return [];
+    return [...this.consumers].flatMap(([number, consumer]) => {
+      if (this.nextJobFor(consumer) > now) return [];
+      const { queue, concurrency, active } = consumer;
       this.sql.markReady.run(queue, now);
       const ready = this.sql.ready.all(queue, concurrency - active.size);
       this.sql.hide.run(now + DELIVERY_LEASE_MS, JSON.stringify(ready.map(([ticket]) => ticket)));
-      return ready.map(([ticket, id]): Delivery => [consumer, ticket, id]);
+      return ready.map(([ticket, id]): Delivery => [number, ticket, id]);
     });
   }
 
@@ -87,5 +86,9 @@ export class Queues {
       if (active.size > 0) this.sql.hide.run(now + DELIVERY_LEASE_MS, JSON.stringify([...active]));
       else if (concurrency === 0) this.consumers.delete(consumer);
     }
+  }
+
+  private nextJobFor({ queue, concurrency, active }: Consumer): number {
+    return active.size < concurrency ? (this.sql.next.get(queue)?.[0] ?? Infinity) : Infinity;
   }
 }

@@ -1,5 +1,6 @@
 import { execFileSync } from 'node:child_process';
-import { mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { once } from 'node:events';
+import { mkdirSync, readdirSync, readFileSync, statSync, watch, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from '@jest/globals';
 import Libsql from 'libsql';
@@ -14,10 +15,10 @@ describe('opening a file', () => {
   test('makes a folder that only this user can read and git ignores', async () => {
     const folder = join(newPath(), 'nested');
     await (await open(join(folder, 'state.db'))).ping();
-    const modes = ['.', 'state.db', 'state.db-wal', 'state.db-shm'].map(
+    const modes = ['.', 'state.db', 'state.db-wal', 'state.db-shm', 'state.db-signal'].map(
       (name) => statSync(join(folder, name)).mode,
     );
-    expect(modes.map((mode) => mode & 0o077)).toEqual([0, 0, 0, 0]);
+    expect(modes.map((mode) => mode & 0o077)).toEqual([0, 0, 0, 0, 0]);
     expect(readFileSync(join(folder, '.gitignore'), 'utf8')).toBe('*\n');
   });
 
@@ -76,6 +77,33 @@ describe('opening a file', () => {
     new Libsql(path).exec('PRAGMA user_version = 3');
     await expect(open(path)).rejects.toThrow('format version 3, and this release reads up to version 2');
   });
+});
+
+test('a message or a job is signaled to other processes once they can read it', async () => {
+  const path = newPath();
+  const store = await open(path);
+  const file = new Libsql(path, { timeout: 30_000 });
+  for (const [table, write] of [
+    ['bus', () => store.commit([{ publish: 'news', message: 'one' }])],
+    ['offers', () => store.queue('work').enqueue('one')],
+  ]) {
+    const watcher = watch(`${path}-signal`);
+    const rows = once(watcher, 'change').then(() => file.prepare(`SELECT 1 FROM ${table}`).all());
+    expect((await Promise.all([rows, write()]))[0]).toHaveLength(1);
+    watcher.close();
+  }
+});
+
+test('where no signal can be sent, processes still get messages and jobs', async () => {
+  const path = newPath();
+  mkdirSync(`${path}-signal`);
+  const [one, other] = [await open(path), await open(path)];
+  const received = [];
+  await other.subscribe('news', (message) => received.push(message));
+  other.queue('work').consume(async (id) => void received.push(id), 1);
+  await one.commit([{ publish: 'news', message: 'message' }]);
+  await one.queue('work').enqueue('job');
+  await until(() => received.includes('message') && received.includes('job'));
 });
 
 test('a locked file serves reads and refuses writes, which are not applied once it is free', async () => {

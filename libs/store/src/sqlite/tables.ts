@@ -1,7 +1,7 @@
 import type { Row, EncodedChange } from '../driver.js';
 import { Bus } from './bus.js';
 import { Counters } from './counters.js';
-import type { Database } from './database.js';
+import type { Database, Durability } from './database.js';
 import { Leases } from './leases.js';
 import type { Control, Read, Write } from './protocol.js';
 import { Queues } from './queues.js';
@@ -15,6 +15,8 @@ export class Tables {
   readonly bus: Bus;
   readonly queues: Queues;
   readonly leases: Leases;
+  /** Whether the last write has a message or a job for other processes. */
+  hasNews = false;
   private readonly counters: Counters;
   private readonly records: Records;
 
@@ -33,8 +35,9 @@ export class Tables {
   }
 
   /** See `Database.write`. */
-  inWriteTransaction(work: (now: number) => void): boolean {
+  inWriteTransaction(work: (now: number) => void, durability: Durability = 'synced'): boolean {
     this.counters.reset();
+    this.hasNews = false;
     this.bus.reset();
     this.records.reset();
     return this.database.write(() => {
@@ -43,8 +46,8 @@ export class Tables {
       work(now);
       this.records.flush();
       this.counters.flush();
-      this.bus.flush(now);
-    });
+      if (this.bus.flush(now)) this.hasNews = true;
+    }, durability);
   }
 
   read(query: Read, now: number): Row {
@@ -69,6 +72,7 @@ export class Tables {
 
   write(request: Write, now: number): Row {
     if (request.op === 'commit') return this.commit(request.changes, now);
+    this.hasNews ||= request.op === 'enqueue';
     if (request.op === 'enqueue') this.queues.enqueue(request, now);
     else if (request.op === 'raiseFormat') this.database.raiseFormat();
     else this.leases.announce(request.id, request.description, now);

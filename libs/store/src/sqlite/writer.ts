@@ -14,9 +14,12 @@ import type {
   Write,
 } from './protocol.js';
 import { Tables } from './tables.js';
+import { WriteSignal } from './write-signal.js';
 
-/** How often the file is checked for other processes' messages and jobs. */
+/** How often the file is checked for other processes' messages and jobs, where they cannot signal their writes. */
 const POLL_MS = 20;
+/** The same where they can, in case a signal is lost or the writer is of a release that sends none. */
+const SLOW_POLL_MS = 250;
 
 /** How long one transaction goes on taking further batches, while it holds the write lock. */
 const MAX_GROUP_MS = 50;
@@ -32,11 +35,15 @@ class Scheduler {
   private timer?: NodeJS.Timeout;
   private immediate?: NodeJS.Immediate;
   private onDrained?: () => void;
+  /** When this process's consumers next have a job to take, as far as it has seen. */
+  private nextJobAt = Infinity;
+  private readonly signal: WriteSignal;
 
   constructor(
     private readonly tables: Tables,
     private readonly send: (events: WriterEvent[]) => void,
   ) {
+    this.signal = new WriteSignal(tables.database.path, () => this.schedule());
     this.schedule();
   }
 
@@ -54,6 +61,7 @@ class Scheduler {
   /** Serves what is waiting, removes this process's leases, and stops. */
   close(closed: () => void): void {
     this.onDrained = () => {
+      this.signal.close();
       const deadline = monotonicNow() + MAINTENANCE_INTERVAL_MS;
       const removeOwnLeases = () => this.tables.inWriteTransaction(() => this.tables.leases.removeOwn());
       while (!this.attempt([], removeOwnLeases) && monotonicNow() < deadline);
@@ -69,15 +77,19 @@ class Scheduler {
   private tick(): void {
     clearTimeout(this.timer);
     this.immediate = undefined;
-    const jobsDue = this.serveReads();
+    this.serveReads();
     this.failOverdue();
-    this.blocked = !this.serveWrites(jobsDue);
+    this.blocked = !this.serveWrites();
     if (this.onDrained && this.waiting.length === 0) {
       this.onDrained();
       return;
     }
     const polling = this.tables.bus.hasSubscribers || this.tables.queues.hasConsumers;
-    const delay = Math.min(polling ? POLL_MS : Infinity, this.nextMaintenance - monotonicNow());
+    const delay = Math.min(
+      polling ? (this.signal.works ? SLOW_POLL_MS : POLL_MS) : Infinity,
+      this.nextJobAt - Date.now(),
+      this.nextMaintenance - monotonicNow(),
+    );
     this.timer = setTimeout(
       () => this.schedule(),
       this.blocked || this.waiting.length > 0 ? 1 : Math.max(delay, 1),
@@ -91,29 +103,28 @@ class Scheduler {
       this.fail(overdue, 'The file stayed locked by another process, or its disk is too slow.');
   }
 
-  /** Returns whether jobs are due for this process's consumers. */
-  private serveReads(): boolean {
+  private serveReads(): void {
     const batches = this.waiting.filter(({ kind }) => kind === 'read');
     // With only writes waiting, no read is needed: the bus and the queues are checked after each write.
-    if (batches.length === 0 && this.waiting.length > 0 && !this.blocked) return false;
-    let jobsDue = false;
+    if (batches.length === 0 && this.waiting.length > 0 && !this.blocked) return;
     this.attempt(batches, () =>
       this.tables.inReadTransaction((now) => {
         const results = batches.map((batch) =>
           resultOf(batch, (query) => this.tables.read(query as Read, now)),
         );
-        jobsDue = this.tables.queues.hasDue(now);
+        this.nextJobAt = this.tables.queues.nextJobAt();
         this.finish(batches, [...this.tables.bus.receive(), ...results]);
       }),
     );
-    return jobsDue;
   }
 
   /** Returns false if another process has the lock. */
-  private serveWrites(jobsDue: boolean): boolean {
+  private serveWrites(): boolean {
     const batches = this.waiting.filter(({ kind }) => kind === 'write');
     const maintenanceDue = monotonicNow() >= this.nextMaintenance;
-    if (batches.length === 0 && !jobsDue && !maintenanceDue) return true;
+    if (batches.length === 0 && this.nextJobAt > Date.now() && !maintenanceDue) return true;
+    // Found again by the write. If that fails, the next poll tries again.
+    this.nextJobAt = Infinity;
     if (!this.attempt(batches, () => this.writeGroup(batches, maintenanceDue))) return false;
     if (maintenanceDue)
       this.nextMaintenance = monotonicNow() + (this.sweptAll ? MAINTENANCE_INTERVAL_MS : POLL_MS);
@@ -132,7 +143,7 @@ class Scheduler {
     const started = monotonicNow();
     const events: WriterEvent[] = [];
     let deliveries: Delivery[] = [];
-    const written = tables.inWriteTransaction((now) => {
+    const write = (now: number) => {
       if (maintenanceDue) tables.database.fitRoom();
       this.checkRoom();
       for (const batch of batches) {
@@ -141,15 +152,21 @@ class Scheduler {
       }
       if (maintenanceDue) this.sweptAll = tables.maintain(now);
       if (!this.onDrained) deliveries = tables.queues.take(now);
-    });
-    if (!written) return false;
+    };
+    // Without a request in it, a transaction has only leases and removals, which are made again if a power cut loses them.
+    if (!tables.inWriteTransaction(write, batches.length > 0 ? 'synced' : 'unsynced')) return false;
+    if (tables.hasNews) this.signal.send();
 
     const served = batches.slice(0, events.length);
     tables.queues.markActive(deliveries);
     if (deliveries.length > 0) events.push({ type: 'deliveries', deliveries });
     if (maintenanceDue && tables.leases.hasAnnounced) events.push({ type: 'renewal', at: started });
-    if (tables.bus.hasSubscribers)
-      this.attempt([], () => tables.inReadTransaction(() => events.unshift(...tables.bus.receive())));
+    this.attempt([], () =>
+      tables.inReadTransaction(() => {
+        events.unshift(...tables.bus.receive());
+        this.nextJobAt = tables.queues.nextJobAt();
+      }),
+    );
     this.finish(served, events);
     return true;
   }
