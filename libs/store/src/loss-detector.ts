@@ -48,16 +48,16 @@ export class LossDetector implements Losses {
   }
 
   /** Makes a commit, and rejects if it met a store that has lost writes: it may rest on what is no longer true. */
-  async guard<T>(commit: () => Promise<T>): Promise<T> {
+  guard<T>(commit: () => Promise<T>): Promise<T> {
     if (!this.timer) return commit();
-    if (this.unrecordedSince !== undefined) throw this.failure();
-    return (await Promise.all([this.count(), commit()]))[1];
+    if (this.unrecordedSince !== undefined) return Promise.reject(this.failure());
+    return Promise.all([this.count(), commit()]).then(([, result]) => result);
   }
 
   /** Waits, if the store is just back from an outage, so that no queued task starts that another process knows to have run. */
-  async afterReports(): Promise<void> {
+  afterReports(work: () => Promise<void>): Promise<void> {
     const left = (this.health.lastFailure ?? -Infinity) + REPORT_MS - monotonicNow();
-    if (this.timer && left > 0) await sleep(left);
+    return this.timer && left > 0 ? sleep(left).then(work) : work();
   }
 
   async stop(): Promise<void> {

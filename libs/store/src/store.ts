@@ -163,7 +163,7 @@ export class DriverBackedStore implements Store {
         await this.driver.enqueue({ queue, id, delay: encodeSize(delay), priority });
       },
       consume: (deliver, concurrency) =>
-        this.driver.consume(queue, (id) => this.detector.afterReports().then(() => deliver(id)), concurrency),
+        this.driver.consume(queue, (id) => this.detector.afterReports(() => deliver(id)), concurrency),
     };
   }
 

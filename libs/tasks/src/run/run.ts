@@ -360,7 +360,9 @@ export class Run {
   #execute(): void {
     const { execute, executor } = this.#options;
     // A scope slows every promise down, and is for the user's callbacks and for what must be masked.
-    const needsScope = this.queued ?? this.call.entry.sensitive ?? !executor.isPlainProxy(this.call.entry);
+    const { entry } = this.call;
+    const needsScope =
+      this.queued ?? entry.sensitive ?? !(entry.info.builtin || executor.isPlainProxy(entry));
     const storage = needsScope ? runScopes.storage : undefined;
     if (storage) this.#scope = { tool: this.call.entry.info.name, run: this };
     const inScope = () => {

@@ -11,6 +11,7 @@ import type {
   Update,
   Updater,
 } from '#core';
+import { andThen } from '../and-then.js';
 import { encryptedIndex, taskKey } from '../model/keys.js';
 import type { TaskRecord } from '../model/record.js';
 
@@ -33,32 +34,27 @@ type EncryptedTask = TaskRecord & { readonly encrypted?: string };
 export async function withEncryption(store: Store, secrets: Secrets, encrypt: boolean): Promise<Store> {
   const cipher = new TaskCipher(secrets, encrypt);
   await checkSecrets(store, cipher);
-  const decrypted = <T, S extends Stored<T>>(stored: S): S => ({
-    ...stored,
-    value: cipher.decrypt(stored.value),
-  });
+  const decrypted = <T, S extends Stored<T>>(stored: S): S => {
+    const value = cipher.decrypt(stored.value);
+    return value === stored.value ? stored : { ...stored, value };
+  };
   const decryptEntries = <T>(entries: T[]) => entries.map((entry) => cipher.decryptEntry(entry));
 
   return {
-    async get<T>(key: string) {
-      const stored = await store.get<T>(key);
-      return stored && decrypted(stored);
-    },
-    async update<T>(key: string, change: Updater<T>, lastSeen?: Stored<T> | 'absent') {
+    get: <T>(key: string) => store.get<T>(key).then((stored) => stored && decrypted(stored)),
+    update<T>(key: string, change: Updater<T>, lastSeen?: Stored<T> | 'absent') {
       if (!key.startsWith(taskKey(''))) return store.update(key, change, lastSeen);
-      const changeEncrypted: Updater<T> = async (current) => {
-        const update = await change(cipher.decrypt(current));
-        return update && (cipher.encrypt(update as Update<TaskRecord>) as Update<T>);
-      };
-      const updated = await store.update(key, changeEncrypted, lastSeen);
-      return { ...updated, stored: updated.stored && decrypted(updated.stored) };
+      const encrypted = (update?: Update<T>) =>
+        update && (cipher.encrypt(update as Update<TaskRecord>) as Update<T>);
+      return store
+        .update<T>(key, (current) => andThen(change(cipher.decrypt(current)), encrypted), lastSeen)
+        .then((updated) => ({ ...updated, stored: updated.stored && decrypted(updated.stored) }));
     },
     async range<T>(index: string, range: Range): Promise<Listed<T>[]> {
       return (await store.range<T>(index, range)).map(decrypted);
     },
-    async log<T>(key: string, skip?: number, limit?: number) {
-      return decryptEntries(await store.log<T>(key, skip, limit));
-    },
+    log: <T>(key: string, skip?: number, limit?: number) =>
+      store.log<T>(key, skip, limit).then(decryptEntries),
     async logPage<T>(key: string, skip: number, bytes: number): Promise<LogPage<T>> {
       const { entries, nextBytes } = await store.logPage<T>(key, skip, bytes);
       return { entries: decryptEntries(entries), nextBytes };

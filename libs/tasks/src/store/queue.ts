@@ -69,9 +69,7 @@ export class TaskQueue {
   }
 
   consume(deliver: (job: string) => Promise<unknown>, concurrency: number): Consumer {
-    return this.queue.consume(async (job) => {
-      await deliver(job);
-    }, concurrency);
+    return this.queue.consume((job) => deliver(job).then(() => undefined), concurrency);
   }
 }
 

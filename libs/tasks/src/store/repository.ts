@@ -15,6 +15,7 @@ import type {
   TaskEvent,
   Update,
 } from '#core';
+import { andThen } from '../and-then.js';
 import type { Clock } from '../clock.js';
 import * as keys from '../model/keys.js';
 import { isInDoubt, LOST_WRITES } from '../model/loss.js';
@@ -93,8 +94,8 @@ interface Plan {
 export class TaskRepository {
   constructor(private readonly options: TaskRepositoryOptions) {}
 
-  async find(id: string): Promise<StoredTask | undefined> {
-    return keys.isTaskId(id) ? this.options.store.get<TaskRecord>(keys.taskKey(id)) : undefined;
+  find(id: string): Promise<StoredTask | undefined> {
+    return keys.isTaskId(id) ? this.options.store.get(keys.taskKey(id)) : Promise.resolve(undefined);
   }
 
   /** @throws TercetError `unknown_task` */
@@ -181,12 +182,10 @@ export class TaskRepository {
   }
 
   /** @param lastSeen Saves the first read, where the caller has just seen the task. */
-  async update(id: string, decide: Decide, lastSeen?: StoredTask): Promise<TaskUpdate> {
-    if (!keys.isTaskId(id)) return { applied: false };
-    const plan = async (task?: TaskRecord) => {
-      const actions = task && (await decide(task));
-      return actions && this.plan(task, actions, false);
-    };
+  update(id: string, decide: Decide, lastSeen?: StoredTask): Promise<TaskUpdate> {
+    if (!keys.isTaskId(id)) return Promise.resolve({ applied: false });
+    const plan = (task?: TaskRecord) =>
+      task && andThen(decide(task), (actions) => actions && this.plan(task, actions, false));
     return this.commit(id, plan, lastSeen);
   }
 
@@ -233,11 +232,11 @@ export class TaskRepository {
   ): Promise<TaskUpdate> {
     const { store, format, log } = this.options;
     let plan: Plan | undefined;
-    const change = async (task?: TaskRecord) => {
-      plan = await planFor(task);
-      if (plan?.isNewFormat) await format.raise();
-      return plan?.update;
-    };
+    const change = (task?: TaskRecord) =>
+      andThen(planFor(task), (planned) => {
+        plan = planned;
+        return planned?.isNewFormat ? format.raise().then(() => planned.update) : planned?.update;
+      });
     const { applied, stored, totals, refusedBy } = await store.update(keys.taskKey(id), change, lastSeen);
     if (refusedBy && refusedBy === plan?.counters.unfinished)
       throw this.overQuota('unfinished tasks', 'unfinishedTasks');

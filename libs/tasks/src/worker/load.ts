@@ -6,12 +6,12 @@ import { sensitiveFieldsOf, type LogEntry } from '../model/log.js';
 import { amend, toCaller, type TaskRecord } from '../model/record.js';
 import { History } from '../run/history.js';
 import type { Run } from '../run/run.js';
+import { handled } from '../run/steps.js';
 import { callIn } from '../store/factory.js';
 import { isOutage } from '../store/outage.js';
-import type { TaskRepository } from '../store/repository.js';
+import { SMALL_PAGE_BYTES, type TaskRepository } from '../store/repository.js';
 
 export interface LoadOptions {
-  readonly tasks: TaskRepository;
   readonly catalog: Catalog;
   readonly clock: Clock;
 }
@@ -31,6 +31,14 @@ export function callOf(task: TaskRecord, entry: Entry): Call {
   };
 }
 
+/** A small log is asked for now, so that it travels with the claim. A large one may be what crashes the process. */
+export function logReader(tasks: TaskRepository, task: TaskRecord): () => Promise<LogEntry[]> {
+  const read = () => tasks.log(task.id, 0, task.cursor);
+  if (task.bytes > SMALL_PAGE_BYTES) return read;
+  const log = handled(read());
+  return () => log;
+}
+
 /**
  * Reads a claimed task's log, and checks its input, conditions and approvals as the tool and the whitelist are today.
  * @param callerToday The task's caller under today's credentials. The conditions must hold for both.
@@ -38,12 +46,13 @@ export function callOf(task: TaskRecord, entry: Entry): Call {
 export async function load(
   run: Run,
   task: TaskRecord,
+  readLog: () => Promise<LogEntry[]>,
   callerToday: Caller,
   options: LoadOptions,
 ): Promise<History> {
-  const { tasks, catalog } = options;
+  const { catalog } = options;
   const { call } = run;
-  const log = await tasks.log(task.id, 0, task.cursor).catch((error: unknown) => {
+  const log = await readLog().catch((error: unknown) => {
     if (isOutage(error)) run.endAndThrow({ type: 'release' });
     throw error;
   });

@@ -12,7 +12,7 @@ import type { TaskSettings } from '../settings.js';
 import { logFailure } from '../store/outage.js';
 import type { TaskQueue } from '../store/queue.js';
 import type { StoredTask, TaskRepository } from '../store/repository.js';
-import { callOf, load } from './load.js';
+import { callOf, load, logReader } from './load.js';
 import { versionedName, type Processes } from './processes.js';
 import { Slots, type Slot } from './slots.js';
 
@@ -141,11 +141,12 @@ export class Worker {
       onIdle();
     };
     const call = callOf(task, entry);
+    const readLog = logReader(tasks, task);
     const run = runner.create(call, {
       stored,
       callerToday: caller,
       slot: { pause, resume: () => slot.resume() },
-      load: (own) => load(own, task, caller, this.options),
+      load: (own) => load(own, task, readLog, caller, this.options),
     });
     const { token } = run.writer;
     slot.onEndOfSolo = () => run.writer.endSolo();
