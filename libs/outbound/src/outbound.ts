@@ -98,7 +98,7 @@ export class Outbound {
   async trustedRequest(url: string | URL, options: RequestOptions = {}): Promise<Reply> {
     const traceparent = this.tracer?.current();
     const traced = traceparent ? { ...options, headers: { traceparent, ...options.headers } } : options;
-    return await cappedRequest(await this.trustedAgentSoon(), parseTarget(url), traced);
+    return cappedRequest(await this.trustedAgentSoon(), parseTarget(url), traced);
   }
 
   /** Aborts every request in flight. */

@@ -91,10 +91,10 @@ export class McpClient {
       }
     };
     const { onBehalfOf } = options;
-    const attempt = async (mayRetry: boolean): Promise<JsonObject> =>
-      onBehalfOf && this.sessions
-        ? this.sessions.send(onBehalfOf, (connection) => send(connection, mayRetry))
-        : send(await this.own.get(), mayRetry);
+    const attempt = (mayRetry: boolean): Promise<JsonObject> => {
+      const sendOn = (connection: Connection) => send(connection, mayRetry);
+      return onBehalfOf && this.sessions ? this.sessions.send(onBehalfOf, sendOn) : this.own.use(sendOn);
+    };
     const cancel = (reason: unknown) => {
       canceled = { reason };
       pending?.cancel(reason);

@@ -29,6 +29,12 @@ export class Connector {
     return (this.connecting ??= this.connect().finally(() => (this.connecting = undefined)));
   }
 
+  /** Like `get`, but costs no promise of its own while it is connected. */
+  use<T>(work: (connection: Connection) => Promise<T>): Promise<T> {
+    const connection = this.get();
+    return connection instanceof Promise ? connection.then(work) : work(connection);
+  }
+
   /** Ends the server's session or process too. */
   async close(): Promise<void> {
     this.isClosed = true;

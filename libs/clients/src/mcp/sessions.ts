@@ -8,6 +8,8 @@ import type { ClientProfile } from './protocol.js';
 import { Session, type OpenSession, type SessionState, type SessionStore } from './session.js';
 import { endSession } from './transports/http.js';
 
+type Send = (connection: Connection) => Promise<JsonObject>;
+
 export interface SessionsOptions {
   readonly store: SessionStore;
   /** The most that may be open: in the store and this process together. */
@@ -62,12 +64,14 @@ export class Sessions {
   }
 
   /** Sends a request on the connection that this call may use. */
-  async send(call: CallIdentity, send: (connection: Connection) => Promise<JsonObject>): Promise<JsonObject> {
+  send(call: CallIdentity, send: Send): Promise<JsonObject> {
     // Once the server is known to keep state, callers' sessions do not depend on the gateway's own.
-    if (!('command' in this.target || this.options.requestFor || this.own.ready?.keepsState)) {
-      const shared = await this.own.get();
-      if (!shared.keepsState) return send(shared);
-    }
+    if ('command' in this.target || this.options.requestFor || this.own.ready?.keepsState)
+      return this.sendInSession(call, send);
+    return this.own.use((shared) => (shared.keepsState ? this.sendInSession(call, send) : send(shared)));
+  }
+
+  private async sendInSession(call: CallIdentity, send: Send): Promise<JsonObject> {
     const key = isAnonymous(call.caller) ? `anonymous ${call.taskId}` : qualifiedId(call.caller);
     const session = this.sessions.get(key) ?? this.create(key, call.caller);
     let result: JsonObject | undefined;
