@@ -26,7 +26,7 @@ const TOOLS = `
 const CONFIG = `modules: [./tools.ts]
 auth:
   apiKeys: [{ id: bot, key: a-secret-key, groups: [support] }]
-  jwt: [{ id: corp, issuer: 'https://login.example.com', groups: [support] }]
+  jwt: [{ id: corp, issuer: 'https://login.example.com', groups: [support], claims: { keep: [region] } }]
 expose:
   - { tools: [order], to: [group:support, group:root], advertise: true, rateLimit: 100/s }
   - { tools: [refund], to: [key:bot], via: [mcp], approvers: [group:finance] }

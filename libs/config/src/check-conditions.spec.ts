@@ -14,7 +14,7 @@ const TOOLS = [entry('refund', { cents: z.int() }), entry('report', {})];
 /** The first rule is on line 3. Tools whose names start with `crm_` have yet to come. */
 async function problem(...rules) {
   const file = newFile();
-  const keys = 'auth: { apiKeys: [{ id: bot, key: secret, groups: [a] }] }';
+  const keys = 'auth: { apiKeys: [{ id: bot, key: secret, groups: [a], claims: { region: eu } }] }';
   writeFileSync(file, [keys, 'expose:', ...rules.map((rule) => `  - { ${rule} }`)].join('\n'));
   try {
     const configuration = new Configuration(fileSource(file));
@@ -41,6 +41,15 @@ test.each([
     'tools: [crm_*], to: [group:a], when: caler.id == input.owner',
     'line 3: in this condition, unknown variable: caler.',
   ],
+  [
+    `${REFUND}, when: '!has(caller.claims.regoin)'`,
+    'line 3: this condition reads the claim "regoin", which no credential gives. Did you mean "region"?',
+  ],
+  [
+    `${REFUND}, when: '"contractor" in caller.claims'`,
+    'the claim "contractor", which no credential gives. List it',
+  ],
+  [`${REFUND}, when: 'caller.claims["x-y"] == caller.claims.region'`, 'the claim "x-y"'],
   [`${REFUND}, when: null`, 'line 3: expose[0].when: expected string'],
   [`${REFUND}, when: " "`, 'line 3: expose[0].when: expected a condition'],
   [`${REFUND}, message: No.`, 'line 3: expose[0].message: only a rule with "when" has a message.'],

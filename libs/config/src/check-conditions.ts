@@ -1,13 +1,23 @@
 import { isDeepStrictEqual } from 'node:util';
-import { conditionOf, namesMatching, principalsOf, reaches, type Catalog, type Rule } from '#core';
+import {
+  conditionOf,
+  didYouMean,
+  namesMatching,
+  principalsOf,
+  quote,
+  reaches,
+  type Catalog,
+  type Rule,
+} from '#core';
 import type { Configuration, Problem } from './configuration.js';
+import type { Settings } from './settings.js';
 
 /** Compiles each `when` for each tool that its rule names now. A tool that does not fit one refuses the rule's callers. */
 export function compileConditions({ settings }: Configuration, catalog: Catalog): Problem[] {
   if (settings.expose.every(({ when }) => when === undefined)) return [];
   const tools = catalog.exposable;
   return settings.expose.flatMap((rule, index) => {
-    const message = compileProblem(rule, tools);
+    const message = compileProblem(rule, tools) ?? claimProblem(rule, settings.auth);
     return message ? { path: ['expose', index, 'when'], message } : [];
   });
 }
@@ -22,6 +32,22 @@ function compileProblem(rule: Rule, tools: Catalog['exposable']): string | undef
     if (problem) return `this condition does not fit the input of "${name}": ${problem}`;
   }
   return undefined;
+}
+
+/** A test for a claim that nobody can have is always false, which could drop an approval or admit too many. */
+function claimProblem(rule: Rule, { apiKeys, jwt, proxy }: Settings['auth']): string | undefined {
+  const given = [
+    ...jwt.flatMap(({ claims }) => claims.keep),
+    ...[...apiKeys, proxy?.headers].flatMap((source) => Object.keys(source?.claims ?? {})),
+  ];
+  // Then claims can come only from an application's own code, through `TercetService.call`.
+  if (given.length === 0 && jwt.length === 0 && !proxy) return undefined;
+  const absent = conditionOf(rule)?.claims.find((name) => !given.includes(name));
+  if (absent === undefined) return undefined;
+  const fix =
+    didYouMean(absent, given) ||
+    " List it in an issuer's claims.keep, a key's claims or the proxy's headers.claims.";
+  return `this condition reads the claim ${quote(absent)}, which no credential gives.${fix}`;
 }
 
 /** Rules only grant. Whoever writes a condition beside a rule that grants the same without one has restricted nothing. */

@@ -88,11 +88,15 @@ class Program {
 export class Condition {
   readonly readsInput: boolean;
   readonly readsTool: boolean;
+  /** The claims that it reads or tests for by name. */
+  readonly claims: readonly string[];
   private readonly programs = new WeakMap<JsonSchema, Program>();
   private readonly problems = new WeakMap<JsonSchema, string | undefined>();
 
   constructor(private readonly source: string) {
-    const variables = variablesIn(source);
+    const nodes = nodesIn(source);
+    const variables = nodes.flatMap(({ op, args }) => (op === 'id' ? args : []));
+    this.claims = nodes.flatMap(claimOf);
     this.readsInput = variables.includes('input');
     this.readsTool = variables.includes('tool');
   }
@@ -155,13 +159,21 @@ function literalIn([argument]: readonly ASTNode[], name: string): string {
   throw new Error(`${name}() takes only a string that is written in the condition`);
 }
 
-function variablesIn(source: string): string[] {
+function nodesIn(source: string): ASTNode[] {
   try {
-    return nodesOf(new Environment().parse(source).ast).flatMap(({ op, args }) => (op === 'id' ? args : []));
+    return nodesOf(new Environment().parse(source).ast);
   } catch {
     // `problem` reports the syntax error.
     return [];
   }
+}
+
+/** The name in `caller.claims.name`, `caller.claims["name"]` or `"name" in caller.claims`. */
+function claimOf({ op, args }: ASTNode): string[] {
+  const [holder, key] = op === 'in' ? [args[1], args[0]] : op === '.' || op === '[]' ? args : [];
+  if (!holder || pathOf(holder) !== 'caller.claims') return [];
+  const name = typeof key === 'string' ? key : key?.op === 'value' && key.args;
+  return typeof name === 'string' ? [name] : [];
 }
 
 function nodesOf(node: ASTNode): ASTNode[] {
