@@ -11,6 +11,9 @@ import type { Path } from './source.js';
 const DECIMAL = /^[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?$/i;
 const boolean = z.stringbool();
 
+/** A start coerces the settings twice, and describing their schema is most of that work. */
+const described = new WeakMap<StandardSchemaV1, JsonSchema>();
+
 /**
  * Settings with each value in the type that the schema takes there. One that cannot be converted is left for the
  * schema to refuse.
@@ -21,7 +24,8 @@ export function coerce(
   schema: StandardSchemaV1,
   writtenAt: (path: Path) => string | undefined,
 ): unknown {
-  const root = jsonSchemaOf(schema, 'draft-2020-12');
+  const root = described.get(schema) ?? jsonSchemaOf(schema, 'draft-2020-12');
+  described.set(schema, root);
   const visit = (given: unknown, schemas: readonly unknown[], path: Path): unknown => {
     const takes = (value: unknown) =>
       formsOf(value, schemas, root).some((form) => form.type !== undefined && admitsType(form, value));

@@ -106,15 +106,17 @@ export function fileSource(
   }
 }
 
-/** The document's data with each number as its text. Unlike the document's nodes, this has aliases and merges resolved. */
+/**
+ * The document's data with each number as its text. Unlike the document's nodes, this has aliases and merges resolved.
+ * It changes the document, since copying a large one takes half as long as parsing it.
+ */
 function withNumbersAsWritten(document: Document): unknown {
-  const copy = document.clone();
-  visit(copy, {
+  visit(document, {
     Scalar(key, node) {
       if (key !== 'key' && typeof node.value === 'number') node.value = node.source;
     },
   });
-  return copy.toJS();
+  return document.toJS();
 }
 
 function describeSyntaxError({ code, message, pos: [offset] }: YAMLError, text: string): string {
