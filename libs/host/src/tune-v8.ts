@@ -2,8 +2,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { setFlagsFromString } from 'node:v8';
 
 const QUIET_MS = 1000;
-/** The share of that time for which a process may work, and still count as idle. */
-const MAX_IDLE_UTILIZATION = 0.25;
+/** The CPU that a process may use in that time, and still count as idle. */
+const MAX_IDLE_CPU_MS = 250;
 
 /**
  * Sets V8 up for a process that has started. It must not be sooner: once a flag has changed, V8 refuses all cached
@@ -22,9 +22,10 @@ export function tuneV8(): void {
  * process needs it, and is spared the pause.
  */
 async function shrinkHeapIfIdle(): Promise<void> {
-  const start = performance.eventLoopUtilization();
+  const start = process.cpuUsage();
   await sleep(QUIET_MS, undefined, { ref: false });
-  if (performance.eventLoopUtilization(start).utilization > MAX_IDLE_UTILIZATION) return;
+  const { user, system } = process.cpuUsage(start);
+  if ((user + system) / 1000 > MAX_IDLE_CPU_MS) return;
   // Unlike `gc()`, this also shrinks the heap. A session within the process opens no port.
   const { Session } = await import('node:inspector/promises');
   const session = new Session();
