@@ -61,6 +61,8 @@ function bundleForJest() {
       rolldownOptions: {
         input: Object.fromEntries(ENTRIES.map((name) => [name, join(LIBS, name, 'src/index.js')])),
         external: (specifier) => external.some((name) => `${specifier}/`.startsWith(`${name}/`)),
+        // It matters to a start, which never uses this bundle.
+        checks: { ineffectiveDynamicImport: false },
         output: {
           format: 'cjs',
           dynamicImportInCjs: false,
