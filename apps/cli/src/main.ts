@@ -3,7 +3,10 @@ import { readdirSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { Command } from 'commander';
 import { examplesOf } from './command.js';
+import { cacheCompiledCode } from './compile-cache.js';
 import { exitOnClosedPipe, fail } from './exit.js';
+
+cacheCompiledCode();
 
 const { version, description } = createRequire(import.meta.url)('tercet/package.json') as Record<
   string,

@@ -3,9 +3,10 @@ import { createReadStream, createWriteStream } from 'node:fs';
 import { Socket } from 'node:net';
 import type { Readable, Writable } from 'node:stream';
 import { isatty, ReadStream } from 'node:tty';
-import { readConfiguration, type ProcessOptions } from '#config';
-import { launch, ownProcess } from '#host';
+import type { ProcessOptions } from '#config';
+import { cacheCompiledCode } from './compile-cache.js';
 import { fail } from './exit.js';
+import { loadHost } from './load-host.js';
 
 const INPUT = 3;
 const OUTPUT = 4;
@@ -35,6 +36,9 @@ try {
   process.once('disconnect', () => stop());
   if (!process.connected) stop();
 
+  cacheCompiledCode();
+  const { launch, ownProcess } = await loadHost();
+  const { readConfiguration } = await import('#config');
   const configuration = readConfiguration(JSON.parse(process.argv[2] ?? '{}') as ProcessOptions);
   const launched = await launch({ configuration, parts: ['mcp', 'worker'], portless: true });
   stop = ownProcess(launched, { handBackNow: true });
