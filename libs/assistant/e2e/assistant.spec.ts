@@ -1,5 +1,5 @@
 import { spawnSync } from 'node:child_process';
-import { symlinkSync } from 'node:fs';
+import { readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { CLIENTS } from '../../../apps/e2e/src/support/a2a-clients.js';
 import { callerOf } from '../../../apps/e2e/src/support/caller.js';
@@ -16,7 +16,11 @@ const shop = useShop({
   instructions: "You are the billing team's agent.",
   model: { apiKey: 'model-key' },
   modules: reports,
-  rules: [{ tools: ['assistant', 'order_status', 'report_*'], to: ['key:olga'] }],
+  rules: [
+    { tools: ['assistant', 'order_status', 'report_*'], to: ['key:olga'] },
+    { tools: ['assistant'], to: ['key:carl'] },
+    { tools: ['order_status'], to: ['key:carl'], rateLimit: '1/mo' },
+  ],
 });
 const { project } = useProcesses();
 
@@ -97,6 +101,12 @@ test('a model that calls what it was not given is refused, and nothing runs', as
   ]);
   expect(declared()).toEqual(['export', 'order_status', 'pay', 'refund', 'unlock', 'ask_user']);
   expect(shop.ran).toEqual([]);
+});
+
+test("its calls count against the caller's own limits", async () => {
+  shop.script = calling(STATUS, STATUS);
+  const { answer } = await shop.gateway.as('key:carl').call('assistant', { message: 'Twice.' });
+  expect(answer).toMatch(/^shipped\nError \(rate_limited\)/);
 });
 
 test('an endpoint narrows its tools, also after a pause', async () => {
@@ -252,9 +262,33 @@ test("every request so far fits the types of OpenAI's SDK", async () => {
   const lines = shop.model.requests.map((body) => `(${JSON.stringify(body)}) satisfies ${type};`);
   const stray = `(${JSON.stringify({ ...shop.model.requests[0], stray: 1 })}) satisfies ${type};`;
   const source = ["import type OpenAI from 'openai';", ...lines, '// @ts-expect-error', stray];
-  const cwd = project({ 'check.mts': source.join('\n') });
-  symlinkSync(join(ROOT, 'node_modules'), join(cwd, 'node_modules'));
-  const args = ['node_modules/ts7/bin/tsc', '--noEmit', '--strict', '--skipLibCheck', '--module', 'nodenext'];
-  const checked = spawnSync(process.execPath, [...args, 'check.mts'], { cwd, encoding: 'utf8' });
-  expect(checked).toMatchObject({ stdout: '', status: 0 });
+  expect(typeCheck({ 'check.ts': source.join('\n') })).toMatchObject({ stdout: '', status: 0 });
 });
+
+test('a copy of its code compiles against the public API', () => {
+  const folder = join(ROOT, 'libs/assistant/src/tool');
+  const copy = (name) => [name, readFileSync(join(folder, name), 'utf8').replaceAll("'#core'", "'tercet'")];
+  expect(typeCheck(Object.fromEntries(readdirSync(folder).map(copy)))).toMatchObject({
+    stdout: '',
+    status: 0,
+  });
+});
+
+function typeCheck(files) {
+  const paths = {
+    tercet: [join(ROOT, 'dist/libs/tercet/src/index.d.ts')],
+    'tercet/*': [join(ROOT, 'dist/libs/*/src/index.d.ts')],
+  };
+  const config = {
+    extends: join(ROOT, 'tsconfig.base.json'),
+    compilerOptions: { noEmit: true, paths },
+    files: Object.keys(files),
+  };
+  const cwd = project({
+    ...files,
+    'package.json': '{ "type": "module" }',
+    'tsconfig.json': JSON.stringify(config),
+  });
+  symlinkSync(join(ROOT, 'node_modules'), join(cwd, 'node_modules'));
+  return spawnSync(process.execPath, [join(ROOT, 'node_modules/ts7/bin/tsc')], { cwd, encoding: 'utf8' });
+}

@@ -12,6 +12,7 @@
  * - `upstream`: `stdio` or `http`, to call a mounted tool, and `sessions`: the HTTP one keeps sessions
  * - `store`: `redis` or `postgres` in place of the embedded store; `separateWorker`; and `config`: more of tercet.yaml
  */
+import { assistant } from './assistant.mjs';
 import { audit } from './audit.mjs';
 import { calls } from './calls.mjs';
 import { catalog } from './catalog.mjs';
@@ -30,4 +31,6 @@ export const scenarios = {
   ...files,
   ...mount,
   ...catalog,
+  ...assistant,
+  ...mount,
 };

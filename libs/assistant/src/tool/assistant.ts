@@ -1,9 +1,9 @@
 // This folder uses only the public API. To write your own assistant, copy it, and import from 'tercet' for '#core'.
 import { z } from 'zod';
-import { Content, defineTool, TercetError, ToolError } from '#core';
+import { Content, defineTool, TercetError } from '#core';
 import type { EarlierCall, ToolContext, ToolDefinition } from '#core';
 import { Functions, shorten } from './functions.js';
-import { Model, type Message, type ModelOptions } from './model.js';
+import { Model, type Message, type ModelOptions, type Turn } from './model.js';
 
 export interface AssistantOptions {
   readonly model: ModelOptions;
@@ -11,6 +11,12 @@ export interface AssistantOptions {
   readonly description?: string;
   readonly instructions?: string;
   readonly perTask: { readonly turns: number; readonly tokens: number };
+}
+
+interface Exchange extends Omit<AssistantOptions, 'model'> {
+  readonly ctx: ToolContext;
+  readonly model: Model;
+  readonly functions: Functions;
 }
 
 const INSTRUCTIONS =
@@ -36,7 +42,11 @@ export function defineAssistant(options: AssistantOptions): ToolDefinition {
   const description = `Ask in plain language, and it uses your other tools to answer. ${options.description ?? ''}`;
   return defineTool(
     {
-      ...{ name: 'assistant', title: 'Assistant', description, input, output },
+      name: 'assistant',
+      title: 'Assistant',
+      description,
+      input,
+      output,
       examples: [{ message: 'What can you do for me?' }],
       uses: 'caller',
       resumable: true,
@@ -44,13 +54,10 @@ export function defineAssistant(options: AssistantOptions): ToolDefinition {
     },
     async ({ message }, ctx) => {
       const functions = await Functions.open(ctx, message);
-      const answer = await converse(message, ctx, { ...options, model, functions }).catch(
-        (error: unknown) => {
-          if (!(error instanceof TercetError) || functions.changedBy.size === 0) throw error;
-          // A code such as `rate_limited` would tell the caller that it is safe to send the request again.
-          throw new ToolError(`${error.message} By then it had run: ${[...functions.changedBy].join(', ')}.`);
-        },
-      );
+      const exchange = { ...options, model, functions, ctx };
+      const answer = await converse(message, exchange).catch((error: unknown) => {
+        throw namingWrites(error, functions);
+      });
       // An A2A caller reads the text, and any other the value.
       const isText = ctx.message !== undefined || functions.attachments.length > 0;
       const parts = isText ? [...Content.text(answer).parts, ...functions.attachments] : [];
@@ -62,35 +69,28 @@ export function defineAssistant(options: AssistantOptions): ToolDefinition {
 /** Each turn and each call is a step, so a replay comes to the same messages without repeating any of them. */
 async function converse(
   request: string,
-  ctx: ToolContext,
-  {
-    model,
-    functions,
-    instructions = '',
-    perTask,
-  }: Omit<AssistantOptions, 'model'> & { model: Model; functions: Functions },
+  { ctx, model, functions, instructions = '', perTask }: Exchange,
 ): Promise<string> {
   const messages: Message[] = [
     { role: 'system', content: `${INSTRUCTIONS}\n\n${instructions}`.trim() },
     ...historyOf((await ctx.conversation?.recall()) ?? []),
   ];
-  const add = async (...added: Message[]) => {
+  const add = (...added: Message[]) => {
     messages.push(...added);
-    await ctx.conversation?.remember(
+    // It is saved while the model works. The run does not end before it has been.
+    void ctx.conversation?.remember(
       added.map((each) => shorten(each, MAX_LENGTH[each.role === 'tool' ? 'result' : 'message'])),
     );
   };
-  await add({ role: 'user', content: request + noteOnFiles(ctx) });
+  add({ role: 'user', content: request + noteOnFiles(ctx) });
 
   for (let turn = 1, tokensLeft = perTask.tokens; ; turn++) {
     const mustAnswer = turn >= perTask.turns;
     const work = () => model.turn({ messages, tools: functions.declared, mustAnswer, tokensLeft }, ctx);
-    const { reply, tokens } = (await ctx.step(`turn ${turn}`, work, { idempotent: true })) as Awaited<
-      ReturnType<typeof work>
-    >;
+    const { reply, tokens } = (await ctx.step(`turn ${turn}`, work, { idempotent: true })) as Turn;
     tokensLeft -= tokens;
     if (!reply.tool_calls) {
-      await add(reply);
+      add(reply);
       return reply.content ?? '';
     }
     if (mustAnswer)
@@ -99,8 +99,16 @@ async function converse(
         `The assistant had no answer after ${turn} turns (assistant.perTask.turns).`,
       );
     if (reply.content) ctx.emit('\n\n');
-    await add(reply, ...(await functions.run(reply)));
+    add(reply, ...(await functions.run(reply)));
+    if (functions.doubt) throw functions.doubt;
   }
+}
+
+/** After a write, a code such as `rate_limited` would wrongly say that it is safe to send the request again. */
+function namingWrites(error: unknown, { writes, doubt }: Functions): unknown {
+  if (!(error instanceof TercetError) || writes.size === 0) return error;
+  const message = `${error.message} By then it had called: ${[...writes].join(', ')}.`;
+  return new TercetError(error === doubt ? error.code : 'tool_error', message);
 }
 
 /** The model gets only text. It is told of a file in an A2A message, so that it does not answer as if there were none. */

@@ -13,13 +13,17 @@ const MAX_DECLARED = 40;
 const MAX_FOUND = 10;
 const MAX_RESULT_LENGTH = 50_000;
 const MAX_INPUT_DEPTH = 64;
+/** After these, a tool has not run. */
+const REFUSALS = ['unknown_tool', 'forbidden', 'invalid_input', 'rate_limited', 'rejected'];
 
 /** The functions that the model has in one task: the caller's tools, and two of the assistant's own. */
 export class Functions {
   /** Files and images from tools, which go to the caller with the answer. */
   readonly attachments: Part[] = [];
-  /** The names of the tools that may have changed something. */
-  readonly changedBy = new Set<string>();
+  /** The names of the tools that ran and may have changed something. */
+  readonly writes = new Set<string>();
+  /** Set once a write may or may not have taken effect. The task must end there, or the model might repeat it. */
+  doubt?: TercetError;
   private readonly ask: ToolInfo;
   private readonly search: ToolInfo;
   private found: readonly ToolInfo[] = [];
@@ -74,6 +78,7 @@ export class Functions {
     const { ctx, ask, search } = this;
     const name = typeof call.name === 'string' ? call.name : '';
     const input = inputOf(call);
+    if (this.doubt) throw new TercetError('canceled', 'This call was not made.');
     if (name === ask.name) {
       const schema = { type: 'object', properties: { answer: { type: 'string' } }, required: ['answer'] };
       return ((await ctx.ask('question', { message: textIn(input, 'question'), schema })) as JsonObject)
@@ -84,13 +89,19 @@ export class Functions {
     // `ctx.call` alone decides what may be called, whatever the model was or was not told of.
     const tool = this.tools.find((each) => each.name === name);
     const whole = tool ? await withSensitiveFields(input, tool, ctx) : input;
-    const changes = () => tool && tool.effect !== 'read' && this.changedBy.add(name);
+    const noteRun = () => tool && tool.effect !== 'read' && this.writes.add(name);
     try {
       const returned = await ctx.call(name, whole, { maskSensitive: true });
-      changes();
+      noteRun();
       return returned;
     } catch (error) {
-      if (error instanceof TercetError && error.code === 'outcome_unknown') changes();
+      const code = error instanceof TercetError ? error.code : '';
+      if (!REFUSALS.includes(code)) noteRun();
+      if (code === 'outcome_unknown')
+        this.doubt = new TercetError(
+          code,
+          `The call of "${name}" may or may not have taken effect, so the assistant stopped.`,
+        );
       throw error;
     }
   }

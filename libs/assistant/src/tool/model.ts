@@ -1,8 +1,14 @@
 import OpenAI from 'openai';
+import { z } from 'zod';
 import { TercetError, ToolError, type Caller, type ToolContext } from '#core';
 
 export type Message = OpenAI.ChatCompletionMessageParam;
 export type Reply = OpenAI.ChatCompletionAssistantMessageParam & { content: string | null };
+
+export interface Turn {
+  readonly reply: Reply;
+  readonly tokens: number;
+}
 
 export interface Tokens {
   readonly input: number;
@@ -11,9 +17,12 @@ export interface Tokens {
 
 /** Is told of each request to the model. */
 export interface Meter {
-  /** Throws to refuse the turn. Gives the function to call once it has ended, with `ok` or an error code. */
-  beginTurn(caller: Caller, estimate: number): Promise<(outcome: string, used: Tokens) => Promise<void>>;
+  /** Throws to refuse the turn. */
+  beginTurn(caller: Caller, estimate: number): Promise<EndTurn>;
 }
+
+/** @param outcome `ok`, or an error code. */
+export type EndTurn = (outcome: string, used: Tokens) => Promise<void>;
 
 export interface ModelOptions {
   readonly url: string;
@@ -37,6 +46,10 @@ const BYTES_PER_TOKEN = 4;
 /** Text is passed on in pieces this far apart, as each piece is an event in the task's log. */
 const EMIT_INTERVAL_MS = 100;
 
+const tokenCounts = z
+  .object({ prompt_tokens: z.int().positive(), completion_tokens: z.int().nonnegative() })
+  .transform((usage) => ({ input: usage.prompt_tokens, output: usage.completion_tokens }));
+
 const estimate = (bytes: number) => Math.ceil(bytes / BYTES_PER_TOKEN);
 const outOfTokens = () =>
   new TercetError(
@@ -51,9 +64,15 @@ export class Model {
   constructor(private readonly options: ModelOptions) {
     const { url, apiKey, timeout, fetch } = options;
     this.client = new OpenAI({
-      ...{ baseURL: url, timeout, fetch, logLevel: 'off' },
+      baseURL: url,
+      timeout,
+      fetch,
+      logLevel: 'off',
       // The client insists on a key, and would otherwise take these from the environment and send them to any URL.
-      ...{ apiKey: apiKey ?? 'none', adminAPIKey: null, organization: null, project: null },
+      apiKey: apiKey ?? 'none',
+      adminAPIKey: null,
+      organization: null,
+      project: null,
       defaultHeaders: { authorization: apiKey === undefined ? null : `Bearer ${apiKey}` },
     });
   }
@@ -62,16 +81,21 @@ export class Model {
    * One request. The reply's text goes to `ctx.emit` as it comes.
    * @throws TercetError in words for the caller. The server's own words go only to the log.
    */
-  async turn(request: TurnRequest, ctx: ToolContext): Promise<{ reply: Reply; tokens: number }> {
+  async turn(request: TurnRequest, ctx: ToolContext): Promise<Turn> {
     const { name, timeout, meter } = this.options;
     const { messages, tools, mustAnswer, tokensLeft } = request;
     const input = estimate(Buffer.byteLength(JSON.stringify([messages, tools])));
     if (input >= tokensLeft) throw outOfTokens();
     const endTurn = await meter?.beginTurn(ctx.caller, input);
 
-    const body = { model: name, messages, tools, tool_choice: mustAnswer ? ('none' as const) : undefined };
     const stream = this.client.chat.completions.stream(
-      { ...body, stream_options: { include_usage: true } },
+      {
+        model: name,
+        messages,
+        tools,
+        tool_choice: mustAnswer ? 'none' : undefined,
+        stream_options: { include_usage: true },
+      },
       { signal: ctx.signal },
     );
     const text = batched(ctx.emit.bind(ctx));
@@ -83,17 +107,12 @@ export class Model {
         const slow = `The assistant's model gave no full answer within ${timeout / 1000} s.`;
         timer = setTimeout(() => reject(new TercetError('timeout', slow)), timeout);
         let bytes = 0;
+        let counted: Tokens | undefined;
         stream.on('content', text.add).on('chunk', ({ choices: [choice], usage }) => {
           // Models that reason stream their thoughts in fields of their own, and charge for them.
           bytes += textBytesIn(choice?.delta);
-          const isCounted =
-            usage &&
-            Number.isSafeInteger(usage.total_tokens) &&
-            usage.prompt_tokens > 0 &&
-            usage.completion_tokens >= 0;
-          used = isCounted
-            ? { input: usage.prompt_tokens, output: usage.completion_tokens }
-            : { input, output: estimate(bytes) };
+          if (usage) counted = tokenCounts.safeParse(usage).data ?? counted;
+          used = counted ?? { input, output: estimate(bytes) };
           if (input + estimate(bytes) > tokensLeft) reject(outOfTokens());
         });
         stream.finalChatCompletion().then(resolve, reject);
@@ -125,7 +144,8 @@ function replyIn({ choices: [choice] }: OpenAI.ChatCompletion): Reply {
   if (reason === 'length' || reason === 'content_filter')
     throw new ToolError(`The assistant's model broke off its answer (${reason}).`);
   const { content = null, refusal, tool_calls = [] } = choice?.message ?? {};
-  if (tool_calls.length > 0) return { role: 'assistant', content, tool_calls: tool_calls.filter(Boolean) };
+  // Calls are numbered by the server, so the array may have holes.
+  if (tool_calls.length > 0) return { role: 'assistant', content, tool_calls: tool_calls.flat() };
   const answer = refusal ?? content;
   if (!answer?.trim()) throw new ToolError("The assistant's model gave an empty answer.");
   return { role: 'assistant', content: answer };
