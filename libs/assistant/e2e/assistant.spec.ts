@@ -12,13 +12,21 @@ import { calling, TOKEN, useShop } from './fixtures/shop.js';
 const reports = Array.from({ length: 200 }, (_, at) =>
   tool({ name: `report_${at}`, description: at === 77 ? 'Counts llamas.' : 'A report.' }, () => at),
 );
+const ways = [
+  { properties: { link: { type: 'boolean' } }, required: ['link'] },
+  { properties: { password: { type: 'string', sensitive: true } }, required: ['password'] },
+];
+const signIn = tool(
+  { name: 'sign_in', input: { type: 'object', anyOf: ways } },
+  ({ password }) => `Took ${password}.`,
+);
 const shop = useShop({
   instructions: "You are the billing team's agent.",
   model: { apiKey: 'model-key' },
-  modules: reports,
+  modules: [...reports, signIn],
   rules: [
     { tools: ['assistant', 'order_status', 'report_*'], to: ['key:olga'] },
-    { tools: ['assistant'], to: ['key:carl'] },
+    { tools: ['assistant', 'sign_in'], to: ['key:carl'] },
     { tools: ['order_status'], to: ['key:carl'], rateLimit: '1/mo' },
   ],
 });
@@ -184,6 +192,14 @@ test('sensitive values go between the caller and the tool, and never to the mode
   const { text } = await http(`${shop.gateway.adminUrl}/api/tasks/${id}`, { key: 'olga' });
   expect(text).toContain('Pay, and unlock.');
   expect(text + JSON.stringify(shop.model.requests)).not.toMatch(new RegExp(`4111-1111|pin-7391|${TOKEN}`));
+});
+
+test('the caller is asked for a sensitive field that only one form of an input has, if the model wants it', async () => {
+  shop.script = calling(['sign_in', { password: true }]);
+  const carl = shop.gateway.as('key:carl');
+  const id = await carl.start('assistant', { message: 'Sign me in.' });
+  await carl.respond(id, { private: { password: 'open sesame' } });
+  expect((await carl.wait(id)).result.answer).toBe('Took [sensitive].');
 });
 
 test("a tool's file goes to the caller", async () => {

@@ -32,5 +32,4 @@ export const scenarios = {
   ...mount,
   ...catalog,
   ...assistant,
-  ...mount,
 };

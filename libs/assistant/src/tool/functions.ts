@@ -169,7 +169,7 @@ function declare(tool: ToolInfo): OpenAI.ChatCompletionTool[] {
   let declared = declarations.get(tool);
   if (!declared) {
     const properties = { ...propertiesOf(tool.inputSchema) };
-    for (const field of sensitiveFieldsOf(tool))
+    for (const field of sensitiveFieldsOf(tool).keys())
       properties[field] = {
         type: 'boolean',
         description: 'Private. Give true, and the user is asked for it directly.',
@@ -186,15 +186,13 @@ function declare(tool: ToolInfo): OpenAI.ChatCompletionTool[] {
 async function withSensitiveFields(input: JsonObject, tool: ToolInfo, ctx: ToolContext): Promise<JsonObject> {
   const fields = sensitiveFieldsOf(tool);
   const { required, $defs, definitions } = tool.inputSchema;
-  const wanted = fields.filter(
+  const wanted = [...fields.keys()].filter(
     (field) => input[field] || (Array.isArray(required) && required.includes(field)),
   );
-  const rest = Object.fromEntries(Object.entries(input).filter(([field]) => !fields.includes(field)));
+  const rest = Object.fromEntries(Object.entries(input).filter(([field]) => !fields.has(field)));
   if (wanted.length === 0) return rest;
 
-  const properties = Object.fromEntries(
-    Object.entries(propertiesOf(tool.inputSchema)).filter(([field]) => wanted.includes(field)),
-  );
+  const properties = Object.fromEntries(wanted.map((field) => [field, fields.get(field)]));
   const answer = await ctx.ask('private', {
     message: `"${tool.name}" needs: ${wanted.join(', ')}. The model does not see your answer.`,
     schema: {
@@ -210,7 +208,7 @@ async function withSensitiveFields(input: JsonObject, tool: ToolInfo, ctx: ToolC
 }
 
 /** The fields of a tool's input that are `sensitive`, or hold something that is. */
-function sensitiveFieldsOf({ inputSchema: root }: ToolInfo): string[] {
+function sensitiveFieldsOf({ inputSchema: root }: ToolInfo): Map<string, Json | undefined> {
   const holdsAny = (schema: JsonSchema, seen: Set<JsonSchema>): boolean => {
     if (seen.has(schema)) return false;
     seen.add(schema);
@@ -221,7 +219,9 @@ function sensitiveFieldsOf({ inputSchema: root }: ToolInfo): string[] {
     });
     return found;
   };
-  return Object.entries(propertiesOf(root)).flatMap(([field, schema]) =>
-    root.sensitive || (isObject(schema) && holdsAny(schema, new Set())) ? field : [],
+  const branches = [root.allOf, root.anyOf, root.oneOf].flat().filter(isObject);
+  const fields = [root, ...branches].flatMap((form) => Object.entries(propertiesOf(dereference(form, root))));
+  return new Map(
+    fields.filter(([, schema]) => root.sensitive || (isObject(schema) && holdsAny(schema, new Set()))),
   );
 }
