@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { Content, defineTool, TercetError } from '#core';
 import type { EarlierCall, ToolContext, ToolDefinition } from '#core';
 import { Functions, shorten } from './functions.js';
-import { Model, type Message, type ModelOptions, type Turn } from './model.js';
+import { Model, type Message, type ModelOptions } from './model.js';
 
 export interface AssistantOptions {
   readonly model: ModelOptions;
@@ -87,7 +87,7 @@ async function converse(
   for (let turn = 1, tokensLeft = perTask.tokens; ; turn++) {
     const mustAnswer = turn >= perTask.turns;
     const work = () => model.turn({ messages, tools: functions.declared, mustAnswer, tokensLeft }, ctx);
-    const { reply, tokens } = (await ctx.step(`turn ${turn}`, work, { idempotent: true })) as Turn;
+    const { reply, tokens } = await ctx.step(`turn ${turn}`, work, { idempotent: true });
     tokensLeft -= tokens;
     if (!reply.tool_calls) {
       add(reply);

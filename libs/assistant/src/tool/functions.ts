@@ -2,6 +2,7 @@ import type OpenAI from 'openai';
 import { decodeJson, dereference, encodeJson, FUNCTION_FORMATS, isObject } from 'tercet/shell';
 import { mapChildren, propertiesOf } from 'tercet/shell';
 import type { CallResult, ModelCall } from 'tercet/shell';
+import { z } from 'zod';
 import { Content, TercetError } from '#core';
 import type { Json, JsonObject, JsonSchema, Part, ToolContext, ToolInfo } from '#core';
 import type { Message, Reply } from './model.js';
@@ -80,9 +81,8 @@ export class Functions {
     const input = inputOf(call);
     if (this.doubt) throw new TercetError('canceled', 'This call was not made.');
     if (name === ask.name) {
-      const schema = { type: 'object', properties: { answer: { type: 'string' } }, required: ['answer'] };
-      return ((await ctx.ask('question', { message: textIn(input, 'question'), schema })) as JsonObject)
-        .answer;
+      const question = { message: textIn(input, 'question'), schema: z.object({ answer: z.string() }) };
+      return (await ctx.ask('question', question)).answer;
     }
     if (name === search.name) return this.find(textIn(input, 'query'));
 
@@ -204,7 +204,7 @@ async function withSensitiveFields(input: JsonObject, tool: ToolInfo, ctx: ToolC
       ...(definitions && { definitions }),
     },
   });
-  return { ...rest, ...(answer as JsonObject) };
+  return { ...rest, ...answer };
 }
 
 /** The fields of a tool's input that are `sensitive`, or hold something that is. */

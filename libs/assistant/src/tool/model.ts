@@ -5,7 +5,7 @@ import { TercetError, ToolError, type Caller, type ToolContext } from '#core';
 export type Message = OpenAI.ChatCompletionMessageParam;
 export type Reply = OpenAI.ChatCompletionAssistantMessageParam & { content: string | null };
 
-export interface Turn {
+interface Turn {
   readonly reply: Reply;
   readonly tokens: number;
 }

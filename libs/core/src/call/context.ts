@@ -1,5 +1,5 @@
 import type { Announcement } from '../catalog/announcement.js';
-import type { ToolInfo } from '../catalog/tool.js';
+import type { ToolInfo } from '../catalog/tool-info.js';
 import type { Caller } from '../caller.js';
 import type { AsJson, Content } from './result.js';
 import type { Json, JsonObject } from '../json.js';

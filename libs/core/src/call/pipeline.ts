@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { isAnonymous, type Caller } from '../caller.js';
-import { useProblem, type Catalog } from '../catalog/catalog.js';
+import { callerTools, useProblem, type Catalog } from '../catalog/catalog.js';
 import { NO_SUCH_TOOL, type Entry } from '../catalog/entry.js';
 import type { LimitedRule, Rule } from '../catalog/rule.js';
 import type { ToolInfo } from '../catalog/tool.js';
@@ -173,25 +173,10 @@ function checkUse(user: Entry, { request, entry }: Call, { entries, isAwaited }:
 }
 
 function checkCallerTool(user: Entry, { origin, request, entry }: Call, catalog: Catalog): void {
-  const tools = callerTools(user, origin, catalog);
+  const tools = callerTools(user, viewOf(origin, catalog), catalog);
   if (tools.includes(entry.info)) return;
   if (entry === NO_SUCH_TOOL && catalog.isAwaitedBy(origin, request.tool)) throw notYetMounted(request.tool);
   throw unknownTool(request, tools);
-}
-
-const callerToolLists = new WeakMap<View, Map<Entry, readonly ToolInfo[]>>();
-
-/** What a tool with `uses: 'caller'` may call. It is the same array for as long as the caller's view lasts. */
-export function callerTools(user: Entry, origin: Origin, catalog: Catalog): readonly ToolInfo[] {
-  const view = viewOf(origin, catalog);
-  const lists = callerToolLists.get(view) ?? new Map<Entry, readonly ToolInfo[]>();
-  const mayCall = ({ name, mounted }: ToolInfo) => {
-    const used = catalog.entries.get(name);
-    return used && name !== user.info.name && !mounted?.isAppOnly && !useProblem(user, used, catalog.entries);
-  };
-  const tools = lists.get(user) ?? view.tools.filter(mayCall);
-  callerToolLists.set(view, lists.set(user, tools));
-  return tools;
 }
 
 /** Whether a tool makes the call on its own authority, by a list in `uses`. The caller has paid for the call that makes it. */

@@ -6,7 +6,8 @@ import { SetupError } from '../errors.js';
 import { didYouMean, quote } from '../did-you-mean.js';
 import type { Rule } from './rule.js';
 import type { Middleware } from './middleware.js';
-import { matches, namesMatching, reaches, Whitelist } from './whitelist.js';
+import type { ToolInfo } from './tool-info.js';
+import { matches, namesMatching, reaches, Whitelist, type View } from './whitelist.js';
 
 interface Source {
   readonly entries: readonly Entry[];
@@ -194,4 +195,18 @@ export function useProblem(
     for (const next of uses.flatMap((name) => entries.get(name) ?? [])) reached.add(next);
   }
   return undefined;
+}
+
+const callerToolLists = new WeakMap<View, Map<Entry, readonly ToolInfo[]>>();
+
+/** What a tool with `uses: 'caller'` may call. It is the same array for as long as the caller's view lasts. */
+export function callerTools(user: Entry, view: View, catalog: Catalog): readonly ToolInfo[] {
+  const lists = callerToolLists.get(view) ?? new Map<Entry, readonly ToolInfo[]>();
+  const mayCall = ({ name, mounted }: ToolInfo) => {
+    const used = catalog.entries.get(name);
+    return used && name !== user.info.name && !mounted?.isAppOnly && !useProblem(user, used, catalog.entries);
+  };
+  const tools = lists.get(user) ?? view.tools.filter(mayCall);
+  callerToolLists.set(view, lists.set(user, tools));
+  return tools;
 }

@@ -1,5 +1,5 @@
 import { callerTools, Content, decodeJson, errorOf, isFinal, isStoredFile, searchTools } from '#core';
-import { TercetError, ToolResult, unpack } from '#core';
+import { TercetError, ToolResult, unpack, viewOf } from '#core';
 import type { CallRequest, Catalog, Failure, Json, Mask, Origin, Outcome, Parent, Part } from '#core';
 import type { ToolCallOptions, ToolInfo } from '#core';
 import type { Clock } from '../clock.js';
@@ -58,7 +58,8 @@ export class ChildCalls {
       throw this.run.markFinal(
         new Error(`For ctx.listTools, "${entry.info.name}" must have uses: 'caller'.`),
       );
-    const tools = callerTools(entry, this.origin, this.options.catalog);
+    const { catalog } = this.options;
+    const tools = callerTools(entry, viewOf(this.origin, catalog), catalog);
     return query === undefined ? tools : searchTools(tools, query);
   }
 
