@@ -1,7 +1,7 @@
 import { defineTool } from 'tercet';
 import { z } from 'zod';
 
-const Order = z.object({ item: z.string(), category: z.string(), daysSinceDelivery: z.number() });
+const Order = z.object({ category: z.string(), cents: z.int(), daysSinceDelivery: z.number() });
 const File = z.object({ content: z.string() });
 const Policy = z.object({ days: z.number(), terms: z.string() });
 
@@ -20,7 +20,6 @@ export const adviseOnReturn = defineTool(
     const file = File.parse(await ctx.call('files_read_text_file', { path: `${order.category}.json` }));
     const { days, terms } = Policy.parse(JSON.parse(file.content));
 
-    const daysLeft = days - order.daysSinceDelivery;
-    return { item: order.item, returnable: daysLeft >= 0, daysLeft: Math.max(daysLeft, 0), terms };
+    return { returnable: order.daysSinceDelivery <= days, cents: order.cents, terms };
   },
 );
