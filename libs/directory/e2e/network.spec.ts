@@ -136,6 +136,19 @@ describe('discovery through peers', () => {
     );
   });
 
+  test('ranks the results of all directories together, page by page', async () => {
+    const { routes } = await network([[1], [2], []]);
+    const offer = (description) => ({ capabilities: [{ action: 'run', description }] });
+    await routes[0].declare('a', offer('Paints walls green.'));
+    await routes[1].declare('b', offer('Brews green tea.'));
+    await routes[2].declare('c', offer('Brews green jasmine tea.'));
+    expect(await routes[0].everything({ q: 'green jasmine teas', limit: 2 })).toEqual([
+      'c run',
+      'b run',
+      'a run',
+    ]);
+  });
+
   test('loses only the results of a peer that is dead or talks nonsense', async () => {
     const [dead, garbled] = [await serve(() => undefined), await serve(() => ({ body: { result: 7 } }))];
     await dead.stop();

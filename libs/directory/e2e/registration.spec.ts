@@ -1,11 +1,13 @@
 import { describeStores } from '#store/fixtures';
 import { defineTool } from 'tercet';
+import { useServers } from '../../../apps/e2e/src/support/servers.js';
 import { callerOf } from '../../../apps/e2e/src/support/caller.js';
 import { http } from '../../../apps/e2e/src/support/gateways.js';
 import { until } from '../../../apps/e2e/src/support/waiting.js';
 import { routesOf, SEARCH, useDirectories } from '../../../apps/e2e/src/support/directories.js';
 
 const open = useDirectories();
+const serve = useServers();
 const statusesOf = async (requests) => (await Promise.all(requests)).map(({ status }) => status);
 
 describeStores('an entry', (newStore) => {
@@ -99,7 +101,35 @@ describeStores('an entry', (newStore) => {
     expect(await alice.everything({ q: 'ORDERS github', limit: 1 })).toEqual(offers('findOrders'));
     expect(await alice.found({ q: 'wetter 天气 forecast' })).toEqual(['z']);
     expect(await alice.found({ q: 'purchases', action: 'search' })).toEqual([]);
+    expect(await alice.found({ q: 'purchases', agentId: 'a' })).toEqual(['a']);
     expect(await alice.found({ q: '???' })).toEqual([]);
+    const cursor = (await alice.discover({ limit: 1 })).body.nextCursor;
+    expect((await alice.discover({ q: 'orders', cursor })).body.detail).toMatch(/cursor: .*with "q"/);
+  });
+
+  test('is ranked by a sentence, with the tags and examples that it declares or that its card has', async () => {
+    const alice = routesOf(await open(), 'alice');
+    const capabilities = [
+      { action: 'cancel', description: 'Cancels an order for a customer.' },
+      { action: 'refund', description: 'Gives customers their money back.', examples: [{ why: 'damaged' }] },
+      { action: 'status', description: 'Tells where an order is.', tags: ['tracking'] },
+    ];
+    await alice.declare('shop', { description: 'Orders.', tags: ['retail'], capabilities });
+    const skills = [{ id: 'rhyme', tags: ['poetry'], examples: ['Write me a sonnet'] }];
+    const poet = await serve(() => ({ body: { name: 'Poet', url: poet.url, skills } }));
+    await alice.register({ url: `${poet.url}/card.json` });
+
+    const best = async (q) => (await alice.discover({ q })).body.results[0];
+    for (const [q, action] of [
+      ['refund a customer', 'refund'],
+      ['where is my order', 'status'],
+      ['track it', 'status'],
+      ['it came damaged', 'refund'],
+      ['cancellations in retail', 'cancel'],
+      ['sonnets', 'rhyme'],
+    ])
+      expect([q, (await best(q)).action]).toEqual([q, action]);
+    expect(await best('poetry')).toMatchObject({ tags: ['poetry'], examples: ['Write me a sonnet'] });
   });
 });
 

@@ -12,6 +12,9 @@ export const httpUrl = z.url({ protocol: /^https?$/, error: 'expected an http or
 
 export const anyObject = z.record(z.string(), z.unknown());
 
+export const tags = z.array(z.string()).optional();
+export const examples = z.array(z.union([z.string(), anyObject])).optional();
+
 /** Where and how to call an agent. */
 export const route = z.object({
   endpoint: httpUrl,
@@ -28,6 +31,8 @@ export const agentAction = z.object({
   registeredBy: z.string().optional().describe('The DID that registered the agent, if a DID did.'),
   action,
   description: z.string().optional(),
+  tags,
+  examples,
   ...route.shape,
   input: anyObject,
   output: anyObject.optional(),
@@ -37,7 +42,10 @@ export const agentAction = z.object({
 export type Route = z.output<typeof route>;
 export type AgentAction = z.output<typeof agentAction>;
 
-export interface Capability extends Pick<AgentAction, 'action' | 'description' | 'input' | 'output'> {
+export interface Capability extends Pick<
+  AgentAction,
+  'action' | 'description' | 'tags' | 'examples' | 'input' | 'output'
+> {
   /** Where it differs from the agent's. */
   readonly endpoint?: string;
 }
@@ -46,6 +54,7 @@ export interface Capability extends Pick<AgentAction, 'action' | 'description' |
 export interface AgentProfile extends Route {
   readonly name: string;
   readonly description?: string;
+  readonly tags?: readonly string[];
   readonly capabilities: readonly Capability[];
 }
 
@@ -56,6 +65,8 @@ export interface Agent extends AgentProfile {
   /** In seconds. */
   readonly ttl: number;
   readonly expiresAt: string;
+  /** When it was last registered, by the store's clock. A heartbeat keeps it. Release 0.1.0 did not store it. */
+  readonly changedAt?: number;
 }
 
 export function agentActionOf(agent: Agent, capability: Capability): AgentAction {

@@ -94,6 +94,7 @@ export class Announcer {
       capabilities: tools.map((tool) => ({
         action: tool.name,
         description: tool.description,
+        examples: tool.examples && [...tool.examples],
         input: tool.inputSchema,
         // Without a keyword to go by, a schema such as `{}` would be read as the shorthand.
         output: tool.outputSchema && {

@@ -82,11 +82,12 @@ function fromCard(document: JsonObject): AgentProfile {
   );
   if (!chosen) throw unusable('The card names no JSON-RPC or HTTP+JSON interface.');
   const { url: endpoint, ...a2a } = chosen;
-  const capabilities = skillsOf(document).map((skill) => ({
-    action: skill.id,
-    description: skill.description,
-    input: skill.tool?.inputSchema ?? TEXT_INPUT,
-  }));
+  // A skill with a tool behind it gets that tool's input, so what the card says of messages does not hold for it.
+  const capabilities = skillsOf(document).map(({ id, description: own, tags, examples, tool }): Capability =>
+    tool
+      ? { action: id, description: tool.description ?? own, input: tool.inputSchema }
+      : { action: id, description: own, tags, examples: [...examples], input: TEXT_INPUT },
+  );
   return { name: name || endpoint, description, endpoint, protocol: 'a2a', a2a, capabilities };
 }
 

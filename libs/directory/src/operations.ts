@@ -1,9 +1,10 @@
 import { z } from 'zod';
-import { action, anyObject, httpUrl, agentAction } from './agent.js';
+import { action, agentAction, anyObject, examples, httpUrl, tags } from './agent.js';
 import { agentId } from './settings.js';
 
 /* The inputs and results of the directory's tools. Unknown keys are dropped, such as those of JSON-LD. */
 
+export const MAX_LIMIT = 100;
 export const MAX_VISITED = 100;
 
 const declaredSchema = anyObject.describe(
@@ -13,6 +14,8 @@ const declaredSchema = anyObject.describe(
 const capability = z.object({
   action: action.describe('The JSON-RPC method, or the A2A skill.'),
   description: z.string().optional(),
+  tags,
+  examples: examples.describe('Requests in words, or inputs.'),
   input: declaredSchema.default({}),
   output: declaredSchema.optional(),
 });
@@ -21,6 +24,7 @@ export const registration = z.object({
   agentId: agentId.optional().describe('Yours until a week after its last lease.'),
   name: z.string().min(1).max(256).optional(),
   description: z.string().optional(),
+  tags,
   endpoint: httpUrl.optional().describe('Where the agent takes calls.'),
   protocol: z.enum(['jsonrpc', 'a2a']).default('jsonrpc').describe('What the endpoint speaks.'),
   capabilities: z.array(capability).min(1).max(1000).optional(),
@@ -36,9 +40,13 @@ export const lease = z.object({ agentId, ttl: z.int(), expiresAt: z.string(), ac
 
 export const discovery = z.strictObject({
   action: action.optional().describe('Only this action.'),
-  q: z.string().max(256).optional().describe('Words that must all be in the names or descriptions.'),
+  q: z
+    .string()
+    .max(256)
+    .optional()
+    .describe('What you need, in a few words or a sentence. The best match comes first.'),
   agentId: agentId.optional().describe('Only this agent.'),
-  limit: z.int().min(1).max(100).default(20),
+  limit: z.int().min(1).max(MAX_LIMIT).default(20),
   cursor: z
     .string()
     .regex(/^[\w-]{1,600}$/, { error: 'expected a nextCursor' })

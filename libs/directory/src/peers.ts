@@ -42,13 +42,16 @@ export class Peers {
       }));
   }
 
+  /** Whether a search would go to any of them. */
+  areAsked(scope: SearchScope): boolean {
+    return this.toAsk(scope).length > 0;
+  }
+
   /** `partial` says that some directory did not answer. */
-  async search(
-    query: Query,
-    { hops = Infinity, visited = [] }: SearchScope = {},
-  ): Promise<{ pages: Page[]; partial: boolean }> {
+  async search(query: Query, scope: SearchScope = {}): Promise<{ pages: Page[]; partial: boolean }> {
+    const { hops = Infinity, visited = [] } = scope;
     const hopsLeft = Math.min(hops, this.settings.hops);
-    const asked = hopsLeft > 0 ? this.peers.filter(({ url }) => !visited.includes(url)) : [];
+    const asked = this.toAsk(scope);
     const answers = await Promise.all(
       asked.map((peer) => {
         // Its siblings count as visited, or in a mesh every directory would be asked by every other.
@@ -58,6 +61,12 @@ export class Peers {
       }),
     );
     return { pages: answers, partial: answers.some(({ partial }) => partial) };
+  }
+
+  private toAsk({ hops, visited = [] }: SearchScope): Peer[] {
+    return hops === 0 || this.settings.hops === 0
+      ? []
+      : this.peers.filter(({ url }) => !visited.includes(url));
   }
 
   private async searchPeer(

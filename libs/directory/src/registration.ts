@@ -114,9 +114,9 @@ export class RegistrationValidator {
 }
 
 function declared(given: Registration): AgentProfile & { did?: undefined } {
-  const { agentId, name = agentId, description, endpoint, protocol, capabilities } = given;
+  const { agentId, name = agentId, description, tags, endpoint, protocol, capabilities } = given;
   if (agentId && name && endpoint && capabilities)
-    return { name, description, endpoint, protocol, capabilities };
+    return { name, description, tags, endpoint, protocol, capabilities };
   const missing = Object.entries({ agentId, endpoint, capabilities }).filter(
     ([, value]) => value === undefined,
   );

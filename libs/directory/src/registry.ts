@@ -11,7 +11,6 @@ import {
 import { endOf, type Agent } from './agent.js';
 import { trustedActions } from './rules.js';
 import type { DirectorySettings } from './settings.js';
-import { indexedWords } from './words.js';
 
 /*
  * An agent is two records, always written together: its entry, which lasts as long as its lease, and the reservation
@@ -23,28 +22,35 @@ const reservationKey = (agentId: string) => `directory/reservation/${agentId}`;
 export const INDEX = {
   all: 'directory/all',
   action: (action: string) => `directory/action/${action}`,
-  word: (word: string) => `directory/word/${word}`,
+  /** By `changedAt`, from which each process keeps its index of words up to date. */
+  changed: 'directory/changed',
   /** Separate from the action's own index, so that untrusted agents with the same action cannot crowd these out. */
   trusted: (action: string, registrant: string) => `directory/trusted/${action} ${registrant}`,
   entries: (owner: string) => `directory/entries/${owner}`,
   reservations: (owner: string) => `directory/reservations/${owner}`,
 };
 
+const timePosition = (time: number) => String(Math.max(0, Math.floor(time))).padStart(15, '0');
+
+const SCAN_PAGE_SIZE = 100;
 const RESERVED_MS = 7 * 86_400_000;
 /** Without this limit, short leases would be a way to hold any number of ids. */
 const RESERVATIONS_PER_ENTRY = 10;
 
-export type NewAgent = Omit<Agent, 'expiresAt'>;
+export type NewAgent = Omit<Agent, 'expiresAt' | 'changedAt'>;
 
 /** One tenant's entries in the store, and who may change each. Each tenant has its own, under ids of its own. */
 export class Registry {
   private readonly store: PrefixedStore;
+  /** The store's clock. */
+  readonly now: () => number;
 
   constructor(
     store: Store,
     private readonly settings: DirectorySettings,
-    tenant?: string,
+    readonly tenant?: string,
   ) {
+    this.now = () => store.now();
     this.store = tenant === undefined ? store : prefixedStore(store, `tenant/${JSON.stringify(tenant)}/`);
   }
 
@@ -62,6 +68,17 @@ export class Registry {
     return this.list(action ? INDEX.action(action) : INDEX.all, limit, after && endOf(after));
   }
 
+  /** Every agent, or those that were registered since some time. */
+  async *scan(since?: number): AsyncGenerator<Agent> {
+    const index = since === undefined ? INDEX.all : INDEX.changed;
+    for (let above = since === undefined ? undefined : timePosition(since); ;) {
+      const page = await this.store.range<Agent>(index, { above, limit: SCAN_PAGE_SIZE });
+      yield* page.map(({ value }) => value);
+      above = page[SCAN_PAGE_SIZE - 1]?.position;
+      if (!above) return;
+    }
+  }
+
   count(index: string): Promise<number> {
     return this.store.count(index);
   }
@@ -74,7 +91,7 @@ export class Registry {
       before.isListed = current !== undefined;
       before.isReserved = reservationRevision > 0;
       if (!current) await this.checkQuota(registrant, 1, before.isReserved ? 0 : 1);
-      return this.lease(given, reservationRevision);
+      return this.lease({ ...given, changedAt: this.now() }, reservationRevision);
     });
     if (before.isListed) return agent as Agent;
     try {
@@ -144,7 +161,7 @@ export class Registry {
   }
 
   /** The entry and its reservation, with a lease that starts now. */
-  private lease(given: NewAgent, reservationRevision: number): Update<Agent> {
+  private lease(given: Omit<Agent, 'expiresAt'>, reservationRevision: number): Update<Agent> {
     const ttl = given.ttl * 1000;
     const agent = { ...given, expiresAt: new Date(Date.now() + ttl).toISOString() };
     const names = [
@@ -154,9 +171,9 @@ export class Registry {
       ...trustedActions(this.settings, agent).map(({ action, registrant }) =>
         INDEX.trusted(action, registrant),
       ),
-      ...indexedWords(agent).map(INDEX.word),
     ];
     const indexes = Object.fromEntries(names.map((name) => [name, endOf(agent.agentId)]));
+    indexes[INDEX.changed] = `${timePosition(agent.changedAt ?? 0)} ${agent.agentId}`;
     return { value: agent, indexes, ttl, also: [reserve(agent, reservationRevision, ttl)] };
   }
 

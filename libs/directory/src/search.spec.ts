@@ -2,10 +2,9 @@ import fc from 'fast-check';
 import { endOf, positionOf } from './agent.js';
 import { merge, search } from './search.js';
 
-const agentOf = (agentId, actions, description = '') => ({
+const agentOf = (agentId, actions) => ({
   agentId,
   name: 'agent',
-  description,
   registrant: { id: 'key:alice' },
   capabilities: actions.toSorted().map((action) => ({ action })),
 });
@@ -14,7 +13,6 @@ const agentOf = (agentId, actions, description = '') => ({
 function registryOf(agents) {
   const sorted = agents.toSorted((a, b) => (endOf(a.agentId) < endOf(b.agentId) ? -1 : 1));
   return {
-    count: async () => sorted.length,
     list: async (_index, limit, above = '') =>
       sorted.filter(({ agentId }) => endOf(agentId) > above).slice(0, limit),
   };
@@ -60,15 +58,4 @@ test('paging through several directories gives each action once, in order', asyn
     ),
     { seed: 6, numRuns: 200 },
   );
-});
-
-test('a search that finds little stops early with a cursor, and loses nothing by it', async () => {
-  const many = Array.from({ length: 2500 }, (_, n) =>
-    agentOf(`m${1000 + n}`, ['get'], n === 2400 ? 'green tea' : 'tea'),
-  );
-  const pages = await pageThrough([many, [agentOf('z', ['get'], 'green tea')]], {
-    q: 'green tea',
-    limit: 100,
-  });
-  expect(pages).toEqual([[], [], ['m3400 get', 'z get']]);
 });

@@ -1,10 +1,9 @@
 import { endOf, agentActionOf, positionOf, type Agent, type AgentAction } from './agent.js';
 import { INDEX, type Registry } from './registry.js';
-import { agentWords, capabilityWords, termsOf } from './words.js';
 
 export interface Query {
   readonly action?: string;
-  /** Words that must all be in the names or descriptions of the agent and the action. */
+  /** Words to rank by. Without them, actions are in the order of their positions. */
   readonly q?: string;
   readonly agentId?: string;
   /** The position that the page starts after. */
@@ -18,47 +17,32 @@ export interface Page {
   readonly next?: string;
 }
 
-/** Without this limit, words that are each common but seldom together would have one request read the whole directory. */
-const MAX_EXAMINED = 2000;
-
-/** Searches this directory's own entries, through the narrowest index that the query allows. */
+/** Lists this directory's own entries in order, for a query without words. */
 export async function search(registry: Registry, query: Query): Promise<Page> {
   const { action, after = '', limit } = query;
-  const terms = termsOf(query.q);
   const results: AgentAction[] = [];
-  if (query.q?.trim() && terms.length === 0) return { results };
-
-  let examined = 0;
-  for await (const agents of candidates(registry, query, terms)) {
+  for await (const agents of candidates(registry, query)) {
     for (const agent of agents) {
-      const own = terms.length > 0 ? agentWords(agent) : [];
-      const wanted = terms.filter((term) => !own.includes(term));
       for (const capability of agent.capabilities) {
         if (action !== undefined && capability.action !== action) continue;
         if (positionOf({ agentId: agent.agentId, action: capability.action }) <= after) continue;
-        examined++;
-        const words = wanted.length > 0 ? capabilityWords(capability) : [];
-        if (!wanted.every((term) => words.includes(term))) continue;
         const last = results[limit - 1];
         if (last) return { results, next: positionOf(last) };
         results.push(agentActionOf(agent, capability));
       }
-      if (++examined >= MAX_EXAMINED) return { results, next: endOf(agent.agentId) };
     }
   }
   return { results };
 }
 
-async function* candidates(registry: Registry, query: Query, terms: string[]): AsyncGenerator<Agent[]> {
+async function* candidates(registry: Registry, query: Query): AsyncGenerator<Agent[]> {
   const { action, agentId, limit } = query;
   if (agentId !== undefined) {
     const agent = await registry.get(agentId);
     yield agent ? [agent] : [];
     return;
   }
-  const indexes = [...(action === undefined ? [] : [INDEX.action(action)]), ...terms.map(INDEX.word)];
-  const sizes = indexes.length > 1 ? await Promise.all(indexes.map((index) => registry.count(index))) : [0];
-  const index = indexes[sizes.indexOf(Math.min(...sizes))] ?? INDEX.all;
+  const index = action === undefined ? INDEX.all : INDEX.action(action);
   // Two more than a page: the agent at the cursor, and one to show that there is a next page.
   const batch = limit + 2;
   for (let above = query.after; ;) {

@@ -16,6 +16,7 @@ import { assistant } from './assistant.mjs';
 import { audit } from './audit.mjs';
 import { calls } from './calls.mjs';
 import { catalog } from './catalog.mjs';
+import { directory } from './directory.mjs';
 import { files } from './files.mjs';
 import { mount } from './mount.mjs';
 import { postgres } from './postgres.mjs';
@@ -28,6 +29,7 @@ export const scenarios = {
   ...postgres,
   ...wide,
   ...audit,
+  ...directory,
   ...files,
   ...mount,
   ...catalog,

@@ -13,6 +13,7 @@ export interface A2aSkill {
   readonly id: string;
   readonly name?: string;
   readonly description?: string;
+  readonly tags?: string[];
   readonly examples: readonly string[];
   /** The tool behind the skill, if the card describes it in an extension, as a Tercet gateway's does. */
   readonly tool?: {
@@ -39,6 +40,7 @@ const skill = z.object({
     .catch(undefined),
   name: text,
   description: text,
+  tags: z.array(z.string()).optional().catch(undefined),
   examples: z.array(z.string()).catch([]),
 });
 const tool = z.object({

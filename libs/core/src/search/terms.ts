@@ -1,18 +1,24 @@
 import { stem } from 'porter2';
 
-/** Words that say how something is asked, and not what is asked for. */
+/** Words that say how something is asked, and not what is asked for. "Where", "when", "who" and "why" do say that. */
 const FILLER_WORDS = new Set(
-  `a about am an and any are as at be been but by can could d did do does for from had has have he hello her hi him his
-  how i if in into is it its just kindly ll m may me might my of on or our please re s she should so some someone
-  something t than thank thanks that the their them then there these they this those to us ve was we were what when where
-  which who why will with would you your`.split(/\s+/),
+  `a about after again all also am an and any anyone anything are aren as at be because been before being
+  both but by can could couldn d did didn do does doesn doing don each for from got had has hasn have
+  haven having he hello her here hers hey hi him his how i if im in into is isn it its just kindly let
+  like ll m may me might mine much must my myself need needs no not now of on only or other our ours
+  ourselves over own please re really s same she should so some someone something still such t than thank
+  thanks that the their them then there these they this those to too up us ve very wanna want wants was
+  wasn we were weren what which while whom whose will with won would wouldn yet you your yours yourself`.split(
+    /\s+/,
+  ),
 );
 const CHINESE_FILLER =
   /请问|帮我|帮忙|麻烦|我想|我要|我们|一下|一个|怎么|如何|什么|可以|[的了吗呢吧啊呀我你您]/gu;
 
 const UNSPACED_SCRIPT = /([\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}ー]+)/u;
-const WORD = /[\p{L}\p{M}]{1,64}|\p{N}{1,64}/gu;
-const CASE_CHANGE = /(?<=\p{Ll})(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})/u;
+const WORD = /[\p{L}\p{M}\p{N}]{1,64}/gu;
+/** Splits `findOrders`, `PDFFile` and `oauth2`, but not `s3`. */
+const PART_BOUNDARY = /(?<=\p{Ll})(?=\p{Lu})|(?<=[\p{Lu}\p{N}])(?=\p{Lu}\p{Ll}{2})|(?<=\p{L}{3})(?=\p{N})/u;
 
 /** What a text is indexed under, and what a query looks for: the stems of its words, without the filler. */
 export function termsOf(text: string): string[] {
@@ -26,7 +32,7 @@ export function termsOf(text: string): string[] {
 function stemsOf(text: string): string[] {
   const stems: string[] = [];
   for (const word of text.match(WORD) ?? []) {
-    const parts = word.split(CASE_CHANGE);
+    const parts = word.split(PART_BOUNDARY);
     for (const part of parts.length > 1 ? [word, ...parts] : parts) {
       const lowerCase = part.toLowerCase();
       // "IT" and "US" are no filler.

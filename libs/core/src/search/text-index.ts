@@ -1,11 +1,12 @@
 import MiniSearch from 'minisearch';
 import { termsOf } from './terms.js';
 
-/** The text of something that can be found. A word counts for most in `name`, and for least in `details`. */
+/** The text of something that can be found. */
 export interface SearchText {
   readonly id: string;
   readonly name: string;
   readonly description?: string;
+  /** What says less about it, such as its fields, its examples or what it is a part of. */
   readonly details?: string;
 }
 
@@ -14,21 +15,83 @@ export interface Match {
   readonly score: number;
 }
 
-const BOOST = { name: 2, description: 1, details: 0.5 };
+/** A term of the index that a query looks for, and how many texts have it. */
+interface WantedTerm {
+  readonly term: string;
+  readonly weight: number;
+  readonly count: number;
+}
+
+/** https://en.wikipedia.org/wiki/Okapi_BM25. `k` is twice the usual, as a word of a description counts twice. */
+const BM25 = { k: 2.4, b: 0.5, d: 0 };
+const COMPLETION_WEIGHT = 0.4;
+const CORRECTION_WEIGHT = 0.4;
+const MAX_GUESSES = 25;
+/** How many letters of a word a stem may lack. */
+const MAX_SUFFIX = 3;
+
+/** The library scores every text that has any of the words, which takes too long for the commonest in a large index. */
+const MAX_CANDIDATES = 10_000;
+const MAX_OCCURRENCES = 150_000;
 
 /** Ranked search over texts in memory. It allows for plurals, filler words, unfinished words and typing errors. */
 export class TextIndex extends MiniSearch<SearchText> {
   constructor() {
-    super({ fields: Object.keys(BOOST), tokenize: termsOf, processTerm: (term) => term });
-  }
-
-  /** The best match first. */
-  rank(query: string): Match[] {
-    const isUnknown = (term: string) => !this._index.has(term);
-    return this.search(query, {
-      boost: BOOST,
-      prefix: (term) => term.length > 2,
-      fuzzy: (term) => (term.length > 4 && isUnknown(term) ? 0.2 : false),
+    super({
+      fields: ['terms'],
+      extractField: (text, field) => (field === 'id' ? text.id : weightedTerms(text).join(' ')),
+      tokenize: (terms) => terms.split(' '),
+      processTerm: (term) => term,
     });
   }
+
+  /**
+   * The best match first. The rarest words choose the candidates, and the commonest may be left out.
+   * @param accept Narrows the search to some ids.
+   */
+  rank(query: string, accept: (id: string) => boolean = () => true): Match[] {
+    const wanted = [...new Set(termsOf(query))].flatMap((term) => this.termsFor(term));
+    let occurrences = 0;
+    const terms = wanted
+      .sort((a, b) => a.count - b.count)
+      .filter(({ count }, at) => (occurrences += count) <= MAX_OCCURRENCES || at === 0);
+    const candidates = new Set<string>();
+    return this.search(query, {
+      tokenize: () => terms.map(({ term }) => term),
+      bm25: BM25,
+      boostTerm: (_term, at) => terms[at]?.weight ?? 1,
+      boostDocument: (id: string) => {
+        if (candidates.size < MAX_CANDIDATES && accept(id)) candidates.add(id);
+        return Number(candidates.has(id));
+      },
+    });
+  }
+
+  /** The term itself if any text has it. Otherwise those that it may be the start of, or else a misspelling of. */
+  private termsFor(term: string): WantedTerm[] {
+    const weighted = (terms: Iterable<string>, weight: number) =>
+      [...terms].slice(0, MAX_GUESSES).map((each) => ({ term: each, weight, count: this.countOf(each) }));
+    if (this._index.has(term)) return weighted([term], 1);
+    const completions = term.length > 2 ? weighted(this._index.atPrefix(term).keys(), COMPLETION_WEIGHT) : [];
+    if (completions.length > 0) return completions;
+    // A misspelt word may have kept an ending that the stemmer takes off the right one: "custmer", but "custom".
+    for (let length = term.length; length > 4 && length >= term.length - MAX_SUFFIX; length--) {
+      const near = this._index.fuzzyGet(term.slice(0, length), 1);
+      if (near.size > 0) return weighted(near.keys(), CORRECTION_WEIGHT);
+    }
+    return [];
+  }
+
+  private countOf(term: string): number {
+    return [...(this._index.get(term)?.values() ?? [])].reduce((sum, { size }) => sum + size, 0);
+  }
+}
+
+/**
+ * Weighs the parts of a text by repeating their terms, as BM25F does. With a field for each, the library would take a
+ * common word for a rare one in the field where it is seldom.
+ */
+function weightedTerms({ name, description = '', details = '' }: SearchText): string[] {
+  const [inName, inDescription] = [termsOf(name), termsOf(description)];
+  return [inName, inName, inName, inDescription, inDescription, termsOf(details)].flat();
 }

@@ -20,6 +20,7 @@ test.each([
   ['issue', ['listIssues']],
   ['IT', ['helpdesk']],
   ['parc', ['find_orders']],
+  ['custmer', ['refund']],
   ['tickit', ['helpdesk']],
   ['请问北京明天的天气怎么样', ['weather']],
   ['ｍｏｔｏｒｃｙｃｌｅｓ', ['quote']],

@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import type { ToolInfo } from '../catalog/tool.js';
-import { isObject, type Json } from '../json.js';
+import { isObject } from '../json.js';
 import { propertiesOf } from '../schema/json/walk.js';
 import type { SearchText, TextIndex } from './text-index.js';
 
@@ -41,19 +41,23 @@ export async function searchTools(tools: readonly ToolInfo[], query: string): Pr
   return [...new Set([...named, ...ranked])];
 }
 
-function textOf(
-  { name, title = '', description, inputSchema, examples = [] }: ToolInfo,
-  at: number,
-): SearchText {
+function textOf({ name, title = '', description, inputSchema, examples }: ToolInfo, at: number): SearchText {
   const fields = Object.entries(propertiesOf(inputSchema)).flatMap(([field, schema]) => [
     field,
     isObject(schema) ? schema.description : undefined,
   ]);
-  const details = [...fields, ...examples.flatMap((example) => Object.values<Json | undefined>(example))];
+  const details = [...fields.filter((one) => typeof one === 'string'), ...wordsInExamples(examples)];
   return {
     id: String(at),
     name: `${name} ${title}`,
     description,
-    details: details.filter((one) => typeof one === 'string').join(' '),
+    details: details.join(' '),
   };
+}
+
+/** An example is a message in words, or an input, of which only the texts say what it is about. */
+export function wordsInExamples(examples: readonly (string | object)[] = []): string[] {
+  return examples
+    .flatMap<unknown>((example) => (typeof example === 'string' ? example : Object.values(example)))
+    .filter((value) => typeof value === 'string');
 }
