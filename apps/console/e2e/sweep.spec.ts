@@ -96,6 +96,23 @@ async function findUnreached(page) {
 }
 
 describeBrowser('every page', (open) => {
+  test('is held to checks that find a planted fault of each kind', async () => {
+    const page = await open({ adminUrl: 'about:blank#' });
+    await page.setContent(`<html lang="en"><title>Faults</title><main>
+      <div class="card" style="width: 20px; overflow: clip">Unbreakable</div>
+      <p style="color: #eee; cursor: pointer">Pale</p><a href="#" style="outline: none">Unmarked</a></main>`);
+    await page.evaluate(axe.source);
+    expect([
+      ...(await page.evaluate(findOverflow)),
+      ...(await page.evaluate(findSeriousFaults, true)),
+      ...(await findUnreached(page)),
+    ]).toEqual(
+      [/^overflow.*Unbreakable/, /^color-contrast.*Pale/, /^keyboard.*Pale/, /^keyboard.*Unmarked/].map(
+        (fault) => expect.stringMatching(fault),
+      ),
+    );
+  });
+
   test('fits every width, is usable by keyboard, and has no serious fault in either theme', async () => {
     const gateway = await start();
     const page = await open(gateway);

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import { join } from 'node:path';
-import { startRedis } from '../servers/tercet.mjs';
+
+import { startStore } from '../servers/tercet.mjs';
 
 const CALLERS = 20_000;
 const TOOLS = 20;
@@ -12,9 +12,11 @@ function callOf(index) {
   const caller = index % 10 ? index % 10 : 10 + ((index / 10) % CALLERS);
   return {
     event: 'call',
-    outcome: 'ok',
-    caller: { id: `key:caller-${caller}`, groups: ['bench'] },
+    // One busy caller fails all the time, and the others hardly ever.
+    outcome: caller === 2 || index % 100_000 === 1 ? 'timeout' : 'ok',
+    caller: { id: `key:caller-${caller}`, groups: ['bench'], tenant: `tenant-${caller % 100}` },
     shell: 'mcp',
+    address: `10.0.0.${caller % 10}`,
     // The rare tool is the worst case: each record of its page is in another segment.
     tool: index % 2000 ? `tool_${index % TOOLS}` : 'rare',
     requestId: `4adab3408b4f-${index.toString(36)}`,
@@ -30,6 +32,10 @@ export const auditSearch = {
     rareCaller: 'Rare caller ms',
     tool: 'Busy tool ms',
     rareTool: 'Rare tool ms',
+    tenant: 'Tenant ms',
+    outcome: 'Outcome ms',
+    together: 'Rare together ms',
+    oldest: 'Oldest day ms',
     request: 'Request ms',
     megabytes: 'Stored MB',
   },
@@ -37,7 +43,7 @@ export const auditSearch = {
 
   async open(stage, { setup }, { stored }) {
     const [{ openStore }, { AuditTrail }] = await Promise.all([import('#store'), import('#telemetry')]);
-    const location = setup.store === 'redis' ? await startRedis(stage) : join(stage.folder, 'state.db');
+    const location = await startStore(stage, setup.store);
     const store = stage.use(await openStore({ location, log: console }));
     const trail = new AuditTrail(store, { retention: RETENTION_MS, maxSize: Infinity }, console);
     const start = Date.now() - RETENTION_MS / 2;
@@ -61,6 +67,10 @@ export const auditSearch = {
       rareCaller: await time({ caller: anyCall().caller.id }),
       tool: await time({ tool: 'tool_1' }),
       rareTool: await time({ tool: 'rare' }),
+      tenant: await time({ tenant: 'tenant-20' }),
+      outcome: await time({ outcome: 'timeout' }),
+      together: await time({ caller: 'key:caller-1', outcome: 'timeout' }),
+      oldest: await time({ since: start, until: start + 86_400_000 }),
       request: await time({ request: anyCall().requestId }),
       megabytes,
     });

@@ -1,10 +1,15 @@
 import { auditSearch } from '../measures/audit.mjs';
 import { load } from '../measures/load.mjs';
+import { overview } from '../measures/overview.mjs';
 import { tercet } from '../servers/tercet.mjs';
 import { mcpCall } from '../traffic.mjs';
 import { baseline, row, usual } from './row.mjs';
+import { config } from './tasks.mjs';
 
 const STORES = Object.entries({ SQLite: 'sqlite', Redis: 'redis' });
+const onEveryStore = [...STORES, ['PostgreSQL', 'postgres']].map(([name, store]) => [
+  row(tercet, undefined, name, { store }),
+]);
 const call = mcpCall(2025);
 
 export const audit = {
@@ -23,7 +28,14 @@ export const audit = {
   'audit-search': {
     about: 'The first page of a search of the stored audit trail',
     measure: auditSearch,
-    groups: STORES.map(([name, store]) => [row(tercet, undefined, name, { store })]),
+    groups: onEveryStore,
+    optIn: true,
+  },
+  overview: {
+    about: "The console's overview, with 20 replicas that each call all of 10,000 tools every minute",
+    measure: overview,
+    setup: { ...usual, tools: 10_000, tool: { slow: true }, config },
+    groups: onEveryStore,
     optIn: true,
   },
 };

@@ -24,6 +24,10 @@ export async function startRedis(stage) {
   return `redis://127.0.0.1:${port}`;
 }
 
+/** Starts an empty store of this kind, and gives its location. */
+export const startStore = (stage, kind) =>
+  ({ redis: startRedis, postgres: startPostgres })[kind]?.(stage) ?? join(stage.folder, 'state.db');
+
 async function mount(stage, { upstream: transport, tools, sessions, objects }) {
   if (transport === 'http') {
     const { client } = await upstream.start(stage, { tools, sessions, objects }, { counted: false });

@@ -77,7 +77,7 @@ function withKeys(records: readonly AuditRecord[]) {
 function columnsFor(seesTenants: boolean, open: (record: AuditRecord) => void): Column<AuditRecord>[] {
   const tenant: Column<AuditRecord> = {
     title: 'Tenant',
-    layout: 'fifth wide-only',
+    layout: 'fifth widest-only',
     cell: ({ tenant }) => tenant && <Identifier clip>{tenant}</Identifier>,
   };
   return [
