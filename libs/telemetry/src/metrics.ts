@@ -26,7 +26,7 @@ export interface Tally {
   calls: number;
   errors: number;
   /** How many runs of a handler took about each time, by `bucketOf`. */
-  readonly times: Record<number, number>;
+  readonly times: number[];
 }
 
 /** With this many buckets for each doubling, a bucket's middle is within 5% of every time in it. */
@@ -36,17 +36,18 @@ const SHORTEST_MS = 0.01;
 const bucketOf = (ms: number) => Math.max(0, Math.round(Math.log2(ms / SHORTEST_MS) * BUCKETS_PER_DOUBLING));
 export const middleOf = (bucket: number) => SHORTEST_MS * 2 ** (bucket / BUCKETS_PER_DOUBLING);
 
-export const emptyTally = (): Tally => ({ calls: 0, errors: 0, times: {} });
+export const emptyTally = (): Tally => ({ calls: 0, errors: 0, times: [] });
 
 /** Adds to `sum`, and returns it. */
 export function addTally(sum: Tally, { calls, errors, times }: Tally): Tally {
   sum.calls += calls;
   sum.errors += errors;
-  for (const [bucket, count] of Object.entries(times)) addTime(sum, Number(bucket), count);
+  times.forEach((count, bucket) => addTime(sum, bucket, count));
   return sum;
 }
 
 function addTime({ times }: Tally, bucket: number, count = 1): void {
+  while (times.length < bucket) times.push(0);
   times[bucket] = (times[bucket] ?? 0) + count;
 }
 

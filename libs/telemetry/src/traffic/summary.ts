@@ -87,13 +87,11 @@ function pointsOf(samples: Report['samples'], now: number) {
 /** The percentiles are in milliseconds, and absent if no handler ran. */
 function figuresOf(tallies: readonly Tally[]) {
   const { calls, errors, times } = tallies.reduce(addTally, emptyTally());
-  // Integer keys come in rising order.
-  const buckets = Object.entries(times);
-  const runs = buckets.reduce((sum, [, count]) => sum + count, 0);
+  const runs = times.reduce((sum, count) => sum + count, 0);
   const percentile = (percent: number) => {
     let seen = 0;
-    const found = buckets.find(([, count]) => (seen += count) * 100 >= runs * percent);
-    return found && middleOf(Number(found[0]));
+    const bucket = times.findIndex((count) => (seen += count) * 100 >= runs * percent);
+    return runs > 0 ? middleOf(bucket) : undefined;
   };
   return { calls, errors, p50: percentile(50), p95: percentile(95), p99: percentile(99) };
 }
