@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process';
 import { randomInt } from 'node:crypto';
 import { once } from 'node:events';
-import { chmodSync, cpSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { chmodSync, cpSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { afterEach, expect } from '@jest/globals';
@@ -38,7 +38,8 @@ export function useGuides() {
   afterEach(() => shells.splice(0).forEach(({ pid }) => process.kill(-pid, 'SIGKILL')));
   const { project } = useProcesses();
 
-  return (name, example, env = {}) => {
+  /** @param options.askAgain Matches commands that only read, and that a reader would repeat until the answer is there. */
+  return (name, example, env = {}, { askAgain = undefined } = {}) => {
     const cli = [process.execPath, ...argsOf('cli')].map((word) => JSON.stringify(word)).join(' ');
     const root = project({ 'bin/tercet': `#!/bin/sh\nexec ${cli} "$@"\n` });
     chmodSync(join(root, 'bin/tercet'), 0o755);
@@ -71,13 +72,18 @@ export function useGuides() {
       const file = join(root, `output ${outputs.length}`);
       const output = () => readFileSync(file, 'utf8');
       outputs.push(output);
-      shell.stdin.write(`{ ${command}\n} > '${file}' 2>&1 < /dev/null; echo\n`);
-      await once(lines, 'line');
+      const send = () => {
+        shell.stdin.write(`{ ${command}\n} > '${file}' 2>&1 < /dev/null; echo\n`);
+        return once(lines, 'line');
+      };
+      await send();
 
       const match = (pattern) => RegExp(pattern).exec(squeeze(output()));
+      const matchAll = () => match(`^${patternOf(shown)}$`);
       const found = command.endsWith('&')
         ? await until(() => shown.split('\n').map(patternOf).every(match)).catch(() => false)
-        : match(`^${patternOf(shown)}$`);
+        : (matchAll() ??
+          (askAgain?.test(command) && (await until(() => send().then(matchAll)).catch(() => false))));
       if (!found) throw new Error(`$ ${command}\n${output()}\nThe guide shows:\n${shown}`);
       Object.assign(words, found.groups);
     }
@@ -99,6 +105,8 @@ function copyExample(example, root) {
   const filter = (path) => !['.tercet', '.env', 'e2e'].includes(basename(path));
   cpSync(join(ROOT, 'examples', example), cwd, { recursive: true, filter });
   symlinkSync(join(ROOT, 'node_modules'), join(root, 'node_modules'));
+  mkdirSync(join(root, 'examples/node_modules'));
+  symlinkSync(ROOT, join(root, 'examples/node_modules/tercet'));
   return cwd;
 }
 

@@ -1,6 +1,7 @@
 import { ApiProperty, ApiPropertyOptional, IntersectionType } from '@nestjs/swagger';
 import { Type } from 'class-transformer';
 import { IsEmail, IsEnum, IsInt, IsOptional, IsString, Max, Min } from 'class-validator';
+import { Field } from 'tercet';
 import { OrderStatus } from './order.entity.js';
 
 /** The most that PostgreSQL's `integer` holds. */
@@ -29,6 +30,7 @@ export class PlaceOrderDto extends AmountDto {
   customer!: string;
 
   @ApiProperty({ description: "The payment provider's token for the card." })
+  @Field({ sensitive: true })
   @IsString()
   cardToken!: string;
 
