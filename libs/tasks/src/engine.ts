@@ -34,6 +34,7 @@ import { TaskIds } from './store/ids.js';
 import { countStuckUndos, readStats, type TaskStats } from './store/listing.js';
 import { logFailure } from './store/outage.js';
 import { TaskQueue } from './store/queue.js';
+import { reindexOlderTasks } from './store/reindex.js';
 import { TaskRepository } from './store/repository.js';
 import { TaskFiles } from './store/task-files.js';
 import { Undos } from './store/undos.js';
@@ -45,6 +46,7 @@ import { Sweeper } from './worker/sweeper.js';
 import { Worker, type CurrentCaller } from './worker/worker.js';
 
 const FILE_SWEEP_INTERVAL_MS = 5000;
+const REINDEX_INTERVAL_MS = 60_000;
 
 export interface EngineOptions {
   readonly store: Store;
@@ -200,6 +202,9 @@ export class Engine {
     );
     const sweeper = new Sweeper({ store, tasks, queue, followUps, claims, clock, settings, observer, log });
     this.cleanups.push(() => sweeper.stop());
+    const reindex = () =>
+      reindexOlderTasks(store, this.stopping.signal).catch(logFailure(log, 'index older tasks'));
+    this.cleanups.push(repeat(REINDEX_INTERVAL_MS, reindex, clock));
     if (files) {
       const sweepFiles = () => files.sweep().catch(logFailure(log, 'remove old files'));
       this.cleanups.push(repeat(FILE_SWEEP_INTERVAL_MS, sweepFiles, clock));

@@ -8,6 +8,7 @@ import {
   qualifiedId,
   storedBytesOf,
   type Add,
+  type Bounds,
   type TaskState,
   type TenantScope,
 } from '#core';
@@ -19,7 +20,11 @@ export const taskKey = (id: string) => `task/${id}`;
 export const taskChannel = (id: string) => `task/${id}`;
 export const processChannel = (process: string) => `process/${process}`;
 export const waitingIndex = (tool: string) => `waiting/${tool}`;
+/** The tasks that one has called. Those that have not ended come first, within `OPEN_CHILDREN`. */
 export const childrenIndex = (parentId: string) => `children/${parentId}`;
+export const OPEN_CHILDREN = { below: '~' };
+/** Every task, by its id. */
+export const IDS_INDEX = 'ids';
 export const encryptedIndex = (secretId: string) => `encrypted/${secretId}`;
 export const webhookQueue = (shell: string) => `follow-${shell}`;
 export const permitKey = (token: string) => `permit/${token}`;
@@ -59,6 +64,15 @@ export function stateIndex(state: TaskState, { scope = 'all', caller, contextId 
 /** The tasks that a gateway made on behalf of any of its callers. */
 export const onBehalfIndex = (state: TaskState, gateway: string) => `on-behalf/${state}/${gateway}`;
 
+/** The part of an index of `stateIndex` that is one tool's. No tool's name has a space. */
+export const toolIndex = (index: string, tool: string) => `tool/${tool} ${index}`;
+
+/** The positions in `IDS_INDEX` that start with this text, which must not be empty. */
+export function idsStartingWith(start: string): Bounds {
+  const before = start.slice(0, -1) + String.fromCharCode(start.charCodeAt(start.length - 1) - 1);
+  return { above: `${before}~`, below: `${start}~` };
+}
+
 /** What the positions of one context start with. Most contexts have one task, too few for an index of their own. */
 export function contextPrefix({ contextId }: TaskOwner): string {
   if (contextId === undefined) return '';
@@ -76,19 +90,20 @@ export function indexesOf(task: TaskRecord): Record<string, string> {
   const position = `${timePosition(task.changedAt)}.${id}`;
   // Without a prototype V8 keeps it as a dictionary, and makes no hidden class for each caller.
   const indexes = Object.create(null) as Record<string, string>;
-  indexes[isSuspended(task) ? SUSPENDED_INDEX : stateIndex(state)] = position;
+  const listIn = (index: string) => (indexes[index] = indexes[toolIndex(index, task.tool)] = position);
+  indexes[IDS_INDEX] = id;
+  listIn(isSuspended(task) ? SUSPENDED_INDEX : stateIndex(state));
   if (task.wakeAt !== undefined) indexes[TIMERS_INDEX] = `${timePosition(task.wakeAt)}.${id}`;
-  if (isPartitioned(task)) indexes[stateIndex(state, { scope: { tenant: task.caller.tenant } })] = position;
+  if (isPartitioned(task)) listIn(stateIndex(state, { scope: { tenant: task.caller.tenant } }));
   for (const secretId of task.encryptedWith ?? []) indexes[encryptedIndex(secretId)] = id;
   if (task.continuedAs) return indexes;
   if (task.draft && !isFinal(state)) indexes[DRAFTS_INDEX] = position;
   if (needsOperator(task)) indexes[STUCK_UNDOS_INDEX] = position;
-  if (!isHidden(task)) indexes[stateIndex(state, { caller })] = position;
-  if (task.caller.onBehalfOf && !isHidden(task))
-    indexes[onBehalfIndex(state, authenticatedId(task.caller))] = position;
+  if (!isHidden(task)) listIn(stateIndex(state, { caller }));
+  if (task.caller.onBehalfOf && !isHidden(task)) listIn(onBehalfIndex(state, authenticatedId(task.caller)));
   if (contextId !== undefined)
     indexes[stateIndex(state, { caller, contextId })] = contextPrefix({ contextId }) + position;
-  if (parent && !isFinal(state)) indexes[childrenIndex(parent.id)] = id;
+  if (parent) indexes[childrenIndex(parent.id)] = isFinal(state) ? OPEN_CHILDREN.below + position : id;
   if (state === 'queued' && task.terms.concurrency) {
     indexes[waitingIndex(task.tool)] =
       `${task.priority}.${timePosition(task.notBefore ?? task.changedAt)}.${id}`;

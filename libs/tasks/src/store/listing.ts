@@ -9,11 +9,14 @@ import {
 } from '#core';
 import {
   contextPrefix,
+  IDS_INDEX,
+  idsStartingWith,
   onBehalfIndex,
   stateIndex,
   STUCK_UNDOS_INDEX,
   SUSPENDED_INDEX,
   timePosition,
+  toolIndex,
   type TaskOwner,
 } from '../model/keys.js';
 import type { TaskRecord } from '../model/record.js';
@@ -23,13 +26,15 @@ export interface TaskFilter {
   readonly tool?: string;
   /** Only tasks that entered their state at or after this time. */
   readonly since?: number;
+  /** Only tasks that entered their state before this time. */
+  readonly before?: number;
   /** From the page before. */
   readonly cursor?: string;
   /** The default is 50. */
   readonly limit?: number;
 }
 
-/** A page may be short, or even empty, and still have a cursor: a filter looks at only so many tasks at a time. */
+/** Where a filter has no index, a page may be short, or even empty, and still have a cursor. */
 export interface Page<T> {
   readonly tasks: T[];
   readonly cursor?: string;
@@ -78,7 +83,13 @@ export async function listTasks(
   return { tasks, cursor: encode(below) };
 }
 
-/** How many tasks a listing covers, before its `tool` filter. */
+/** The few tasks whose ids start with this text, newest first. */
+export async function tasksStartingWith(store: Pick<Store, 'range'>, start: string): Promise<TaskRecord[]> {
+  const found = await store.range<TaskRecord>(IDS_INDEX, { ...idsStartingWith(start), limit: 100 });
+  return found.map(({ value }) => value).sort((a, b) => b.changedAt - a.changedAt);
+}
+
+/** How many tasks a listing covers. That of one context is counted without its `tool` filter. */
 export async function countTasks(
   store: Pick<Store, 'range' | 'count'>,
   owner: TaskOwner,
@@ -90,20 +101,24 @@ export async function countTasks(
   return counts.reduce((sum, count) => sum + count, 0);
 }
 
+export async function countByState(
+  count: (state: TaskState) => number | Promise<number>,
+): Promise<TaskStats['states']> {
+  const counts = await Promise.all(TASK_STATES.map(async (state) => [state, await count(state)] as const));
+  return Object.fromEntries(counts) as TaskStats['states'];
+}
+
 export async function readStats(
   store: Pick<Store, 'range' | 'count'>,
   now: number,
   scope?: TenantScope,
 ): Promise<TaskStats> {
-  const counted = TASK_STATES.map(
-    async (state) => [state, await countTasks(store, { scope }, { states: [state] })] as const,
-  );
-  const [counts, [oldest]] = await Promise.all([
-    Promise.all(counted),
+  const [states, [oldest]] = await Promise.all([
+    countByState((state) => countTasks(store, { scope }, { states: [state] })),
     store.range<TaskRecord>(stateIndex('queued', { scope }), { limit: 1 }),
   ]);
   return {
-    states: Object.fromEntries(counts) as Record<TaskState, number>,
+    states,
     oldestQueuedMs: oldest ? Math.max(0, now - oldest.value.changedAt) : 0,
   };
 }
@@ -127,21 +142,22 @@ export async function* scanTasks(
   }
 }
 
-function indexesFor(owner: TaskOwner, { states = TASK_STATES }: TaskFilter): string[] {
+function indexesFor(owner: TaskOwner, { states = TASK_STATES, tool }: TaskFilter): string[] {
   const { caller, withOnBehalf } = owner;
   const indexes = [...new Set(states)].flatMap((state) => [
     stateIndex(state, owner),
     ...(withOnBehalf && caller !== undefined ? [onBehalfIndex(state, caller)] : []),
   ]);
-  return indexes.includes(stateIndex('running')) ? [...indexes, SUSPENDED_INDEX] : indexes;
+  if (indexes.includes(stateIndex('running'))) indexes.push(SUSPENDED_INDEX);
+  const hasToolIndexes = owner.contextId === undefined;
+  return tool !== undefined && hasToolIndexes ? indexes.map((index) => toolIndex(index, tool)) : indexes;
 }
 
-function boundsOf(owner: TaskOwner, { since }: TaskFilter, before?: string): Bounds {
+function boundsOf(owner: TaskOwner, { since, before }: TaskFilter, cursor?: string): Bounds {
   const prefix = contextPrefix(owner);
   const after = since === undefined ? undefined : timePosition(since);
-  return prefix
-    ? { above: prefix + (after ?? ''), below: prefix + (before ?? '~') }
-    : { above: after, below: before };
+  const [below] = [cursor ?? [], before === undefined ? [] : timePosition(before)].flat().sort();
+  return prefix ? { above: prefix + (after ?? ''), below: prefix + (below ?? '~') } : { above: after, below };
 }
 
 function newestFirst(a: Listed<unknown>, b: Listed<unknown>): number {

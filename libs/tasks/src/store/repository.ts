@@ -354,7 +354,10 @@ export class TaskRepository {
       await store.queue(keys.webhookQueue(shell)).enqueue(`${task.id}.${after.revision}`);
     }
     if (task.error && task.terms.nests) {
-      const children = await store.range<TaskRecord>(keys.childrenIndex(task.id), { limit: 10_000 });
+      const children = await store.range<TaskRecord>(keys.childrenIndex(task.id), {
+        ...keys.OPEN_CHILDREN,
+        limit: 10_000,
+      });
       await Promise.all(
         children.map((child) => this.update(child.value.id, () => [{ type: 'cancel' }], child)),
       );
