@@ -202,7 +202,8 @@ describeBrowser('the console', (open) => {
         'Queued',
         'attempt 1',
         'Step load',
-        'Queued again',
+        'Threw an error A hiccup.',
+        'Queued',
         'attempt 2',
         'Failed',
       ]);

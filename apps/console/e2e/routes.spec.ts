@@ -49,7 +49,6 @@ test("all but signing in and one's own things is for operators alone", async () 
   const gateway = await start([echo], { expose: [{ tools: ['*'], to: ['anyone'] }] });
   for (const path of [
     'overview',
-    'task-stats',
     'directory',
     'agent?agent=a',
     'catalog',

@@ -67,7 +67,7 @@ const callers = fc
     })),
   );
 
-const CONSOLE = ['session', 'overview', 'task-stats', 'directory', 'catalog', 'catalog/held'];
+const CONSOLE = ['session', 'overview', 'directory', 'catalog', 'catalog/held'];
 
 function listings({ id, tenant }) {
   const query = new URLSearchParams({ ...(tenant && { tenant }) });
@@ -145,8 +145,8 @@ async function checkApart(gateway, viewer, everyone, tasks, pick) {
   expect(secrets.filter((secret) => shown.includes(secret))).toEqual([]);
   expect(own.filter(({ task_id }) => !shown.includes(task_id))).toEqual([]);
   expect(shown).toContain(`mark-of-${viewer.key}`);
-  const { states } = (await send(gateway, viewer, { path: '/api/console/task-stats', isAdmin: true })).body;
-  expect(Object.values(states).reduce((sum, count) => sum + count)).toBe(own.length);
+  const { counts } = (await send(gateway, viewer, { path: '/api/tasks', isAdmin: true })).body;
+  expect(Object.values(counts).reduce((sum, count) => sum + count)).toBe(own.length);
 
   for (const { id, tenant } of others.filter(({ id, tenant }) => tenant ?? id !== viewer.id)) {
     const body = { caller: `key:${id}`, tenant };

@@ -16,5 +16,5 @@ export {
 } from './explain.js';
 export { eraseRoutes, type Erased } from './erase.js';
 export { metricsRoutes, type MetricsDependencies } from './metrics.js';
-export { operatorRoutes, type PresentedTask } from './operator.js';
+export { operatorRoutes, type PresentedDetails, type PresentedTask } from './operator.js';
 export { probeRoutes } from './probes.js';

@@ -12,9 +12,15 @@ import {
   type TenantScope,
 } from '#core';
 import type { Exchange, HostRoute, RouteGroup } from '#http';
-import type { Engine, LogEntry, Operator, TaskRecord } from '#tasks';
+import { cancelMatching, retryMatching } from '#tasks';
+import type { BulkPage, Engine, LogEntry, Operator, OperatorTask, TaskDetails } from '#tasks';
 
 const listQuery = z.strictObject({
+  id: z
+    .string()
+    .toLowerCase()
+    .regex(/^[\da-f]{8}[\da-f-]{0,28}$/, "expected a task's id, or at least its first 8 characters")
+    .optional(),
   state: z
     .string()
     .transform((list) => list.split(','))
@@ -25,6 +31,11 @@ const listQuery = z.strictObject({
   tenant: tenantName.optional(),
   ...paging,
 });
+
+const showQuery = z.object({ after: z.coerce.number().int().min(0).optional() });
+const retryBody = z.strictObject({ force: z.boolean().default(false) });
+const cancelAllBody = listQuery.extend({ counted_at: z.iso.datetime().transform(Date.parse) });
+const retryAllBody = cancelAllBody.extend(retryBody.shape);
 
 /** The REST shell has some of the same paths, so this tells a client that it has the right listener. */
 export const OPERATOR_API_HEADER = { 'tercet-api': 'operator' };
@@ -69,23 +80,33 @@ export function operatorRoutes(engine: Engine, policy: Pick<Policy, 'operatorSco
     routes: [
       route('GET', '/api/tasks', async (operator, _id, request) => {
         const { state, ...filter } = queryOf(request, listQuery);
-        const { tasks, cursor } = await operator.list({ ...filter, states: state });
-        return json({ tasks: tasks.map(present), next_cursor: cursor });
+        const { tasks, cursor, counts, countedAt } = await operator.list({ ...filter, states: state });
+        return json({
+          tasks: tasks.map(present),
+          next_cursor: cursor,
+          counts,
+          counted_at: isoTime(countedAt),
+        });
       }),
-      route('GET', '/api/tasks/:id', async (operator, id) => {
-        const { task, undo, log } = await operator.show(id);
-        const retry = await operator.retryAdvice(task);
+      route('POST', '/api/tasks/cancel', async (operator, _id, request) => {
+        const { state, counted_at, ...filter } = bodyOf(request, cancelAllBody);
+        return presentBulk(await cancelMatching(operator, { ...filter, states: state, before: counted_at }));
+      }),
+      route('POST', '/api/tasks/retry', async (operator, _id, request) => {
+        const { state, counted_at, force, ...filter } = bodyOf(request, retryAllBody);
+        return presentBulk(
+          await retryMatching(operator, { ...filter, states: state, before: counted_at }, force),
+        );
+      }),
+      route('GET', '/api/tasks/:id', async (operator, id, request) => {
+        const details = await operator.show(id, queryOf(request, showQuery).after);
         // Entry by entry, since a whole log would take many times its size if it were parsed at once.
-        const entries = log
+        const entries = details.log
           .filter((entry) => entry.type !== 'expect' && (entry.type !== 'step' || !entry.started))
-          .map((entry, index) => Buffer.from((index > 0 ? ',' : '') + encodeJson(presentEntry(entry))));
-        return {
-          body: [
-            `${encodeJson({ ...present(task), retry, undo: undo && present(undo) }).slice(0, -1)},"log":[`,
-            ...entries,
-            ']}',
-          ],
-        };
+          .map((entry, index) =>
+            Buffer.from((index > 0 ? ',' : '') + encodeJson(presentEntry(entry, details.task))),
+          );
+        return { body: [`${encodeJson(presentDetails(details)).slice(0, -1)},"log":[`, ...entries, ']}'] };
       }),
       route('GET', '/api/tasks/:id/events', async (operator, id, request) =>
         streamTask(request, await operator.get(id), operator),
@@ -93,10 +114,9 @@ export function operatorRoutes(engine: Engine, policy: Pick<Policy, 'operatorSco
       route('POST', '/api/tasks/:id/cancel', async (operator, id) =>
         json(present(await operator.cancel(id))),
       ),
-      route('POST', '/api/tasks/:id/retry', async (operator, id, request) => {
-        const options = bodyOf(request, z.strictObject({ force: z.boolean().default(false) }));
-        return json(present(await operator.retry(id, options)));
-      }),
+      route('POST', '/api/tasks/:id/retry', async (operator, id, request) =>
+        json(present(await operator.retry(id, bodyOf(request, retryBody)))),
+      ),
     ],
   };
 }
@@ -105,13 +125,15 @@ const isoTime = (at: number) => new Date(at).toISOString();
 
 export type PresentedTask = ReturnType<typeof present>;
 
-function present(task: TaskRecord) {
+function present(task: OperatorTask) {
   const { tool, state, shell, progress, waiting, questions, error, failures, crashes } = task;
   return {
     task_id: task.id,
     ...{ tool, state, caller: task.caller.id, shell, progress, waiting, questions, error, failures, crashes },
     on_behalf_of: describeOnBehalfOf(task.caller),
     tenant: task.caller.tenant,
+    approvers: task.approvers,
+    exception: task.exception,
     request_id: task.requestId,
     created_at: isoTime(task.createdAt),
     changed_at: isoTime(task.changedAt),
@@ -125,18 +147,38 @@ function present(task: TaskRecord) {
   };
 }
 
+export type PresentedDetails = ReturnType<typeof presentDetails>;
+
+function presentDetails({ task, retry, undo, children, files, cursor }: TaskDetails) {
+  return {
+    ...present(task),
+    retry,
+    undo: undo && present(undo),
+    children: children.tasks.map(present),
+    child_count: children.total,
+    files: files.map(({ mediaType, ...file }) => ({ ...file, media_type: mediaType })),
+    cursor,
+  };
+}
+
+const presentBulk = ({ results, cursor }: BulkPage) => json({ results, next_cursor: cursor });
+
 /** The log keeps values encoded, exactly as they came. */
-function presentEntry(entry: LogEntry): object {
-  const at = isoTime(entry.at);
-  if (entry.type === 'call') return { ...entry, at, input: decodeJson(entry.input) };
+function presentEntry(entry: LogEntry, { retryOf, undoOf, createdAt }: OperatorTask): object {
+  // A retry or an undo starts with copies of another task's entries, which keep their times.
+  const inherited = ((retryOf ?? undoOf) !== undefined && entry.at < createdAt) || undefined;
+  const common = { type: entry.type, at: isoTime(entry.at), inherited };
+  if (entry.type === 'call') return { ...entry, ...common, input: decodeJson(entry.input) };
   // What guards put on a request may be anything, such as a secret that they fetched.
-  if (entry.type === 'guards') return { type: 'guards', at };
-  if (entry.type === 'signal') return { type: 'signal', at, name: entry.name, value: decodeJson(entry.json) };
-  if (entry.type === 'step')
-    return { type: 'step', at, name: entry.name, error: entry.thrown, result: plainResult(entry) };
+  if (entry.type === 'guards') return common;
+  if (entry.type === 'signal') return { ...common, name: entry.name, value: decodeJson(entry.json) };
+  if (entry.type === 'step') {
+    const { name, thrown: error, undoable } = entry;
+    return { ...common, name, error, undoable, result: plainResult(entry) };
+  }
   return {
     ...entry,
-    at,
+    ...common,
     input: entry.type === 'state' && entry.input ? decodeJson(entry.input) : undefined,
     result: entry.type === 'state' && entry.result ? plainResult(entry.result) : undefined,
   };

@@ -164,12 +164,17 @@ export class Files {
     if (!file)
       throw new TercetError('not_found', 'There is no such file. A file is kept as long as its task.');
 
-    const details =
-      typeof file.details === 'string' ? secrets.open(DETAILS_PURPOSE, file.details) : file.details;
-    if (!details) throw new Error('No secret of this process decrypts a stored file.');
-    const { key, name, mediaType } = details as Details;
+    const { key, name, mediaType } = this.detailsOf(file);
     const read = this.read.bind(this, file, Buffer.from(key, 'base64url'));
     return { id: file.id, caller: file.caller, size: file.size, name, mediaType, read };
+  }
+
+  /** @throws Error if they are sealed under a secret that this process lacks. */
+  detailsOf({ details }: FileRecord): Details {
+    const opened =
+      typeof details === 'string' ? this.options.secrets.open(DETAILS_PURPOSE, details) : details;
+    if (!opened) throw new Error('No secret of this process decrypts a stored file.');
+    return opened as Details;
   }
 
   private async *read(file: FileRecord, key: Buffer, start: number, end: number, signal: AbortSignal) {

@@ -273,8 +273,12 @@ export class Engine {
 
   operator(origin: Origin, scope: TenantScope): Operator {
     const { store, catalog, observer } = this.options;
-    const { tasks, undos, files, factory, watcher } = this;
-    return new Operator({ store, catalog, tasks, undos, files, factory, watcher, observer }, origin, scope);
+    const { tasks, undos, files, factory, watcher, clock } = this;
+    return new Operator(
+      { store, catalog, clock, tasks, undos, files, factory, watcher, observer },
+      origin,
+      scope,
+    );
   }
 
   /** @param shells All that may have webhooks. */
@@ -298,8 +302,8 @@ export class Engine {
     return new Subscriptions({ store, tasks, secrets, settings, clock, log, process: claims.process }, shell);
   }
 
-  stats(scope?: TenantScope): Promise<TaskStats> {
-    return readStats(this.options.store, this.clock.now(), scope);
+  stats(): Promise<TaskStats> {
+    return readStats(this.options.store, this.clock.now());
   }
 
   countStuckUndos(): Promise<number> {

@@ -1,12 +1,13 @@
 export type { Approver, HeldCall } from './api/approver.js';
 export type { Answers, CallerFilter, CallerTasks } from './api/caller-tasks.js';
 export type { Signals } from './api/signals.js';
-export type { Operator, RetryAdvice } from './api/operator.js';
+export { cancelMatching, retryMatching, type BulkOutcome, type BulkPage } from './api/bulk.js';
+export type { Operator, OperatorTask, RetryAdvice, TaskDetails } from './api/operator.js';
 export { describeTask, HANDLE_SCHEMA, handleOf } from './api/task-json.js';
 export { taskTools } from './api/task-tools.js';
 export { repeat } from './clock.js';
 export { Engine, type EngineOptions } from './engine.js';
-export type { AnswerEntry, LogEntry, StateEntry } from './model/log.js';
+export type { AnswerEntry, Exception, LogEntry, StateEntry } from './model/log.js';
 export type { TaskRecord } from './model/record.js';
 export { outcomeFor } from './model/views.js';
 export { currentMask, trackCallbacks } from './run/late-errors.js';

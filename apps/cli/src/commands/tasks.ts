@@ -1,7 +1,8 @@
 import { createInterface } from 'node:readline';
 import { Readable } from 'node:stream';
 import { Command } from 'commander';
-import type { PresentedTask } from '#admin';
+import type { PresentedDetails, PresentedTask } from '#admin';
+import type { Exception } from '#tasks';
 import type { AssignOptions } from '../assign-tasks.js';
 import { command, examplesOf, repeatable } from '../command.js';
 import { Connection, withConnection, type ConnectionOptions } from '../connection.js';
@@ -14,7 +15,10 @@ interface Options extends ConnectionOptions {
 }
 
 /** An entry of a task's log, or an event of its stream, as the operator API gives it. */
-type Entry = { readonly at: string; readonly type: string } & Record<string, unknown>;
+type Entry = { readonly at: string; readonly type: string; readonly exception?: Exception } & Record<
+  string,
+  unknown
+>;
 
 const tasks = new Command('tasks')
   .description("Look at and act on callers' tasks, through the operator API.")
@@ -64,9 +68,34 @@ function describeEntry({ at, type, state, ...details }: Entry, encode: (value: u
   return [at, typeof state === 'string' ? state : type, shown.join(' ')];
 }
 
-const FILTERS = ['state', 'tool', 'tenant', 'caller', 'limit', 'cursor'] as const;
+function printDetails(task: PresentedDetails & { log: Entry[] }, encode: (value: unknown) => string): void {
+  const { undo, children, approvers, files, log } = task;
+  printTasks([task, ...(undo ? [undo] : []), ...children]);
+  const { waiting } = undo ?? task;
+  if (waiting?.message) printLines(`\n${waiting.message}`);
+  for (const anyOf of approvers ?? []) printLines(`\nIt waits for approval by ${anyOf.join(' or ')}.`);
+  printLines('');
+  printTable(
+    log.map(({ exception, ...entry }) =>
+      describeEntry({ ...entry, ...(exception && { threw: exception.message }) }, encode),
+    ),
+  );
+  for (const { at, exception } of log) {
+    // Indented, so that a caller's text in it cannot pass for a line of the log.
+    if (exception?.stack) printLines(`\nThrown at ${at}:\n${exception.stack.replace(/^/gm, '  ')}`);
+  }
+  if (files.length === 0) return;
+  printLines('');
+  printTable(
+    files.map(({ name = '', size, url = '' }) => [name, String(size), url]),
+    ['FILE', 'BYTES', 'LINK'],
+  );
+}
+
+const FILTERS = ['id', 'state', 'tool', 'tenant', 'caller', 'limit', 'cursor'] as const;
 
 subcommand('list', 'List tasks, latest change first.', '--state failed,rejected --tool refund')
+  .option('--id <start>', 'only those whose id starts with these 8 or more characters')
   .option('--state <states>', 'only these, separated by commas')
   .option('--tool <name>', 'only those of this tool')
   .option('--tenant <name>', 'only those of this tenant, for staff')
@@ -86,21 +115,13 @@ subcommand('list', 'List tasks, latest change first.', '--state failed,rejected 
     if (page.next_cursor && !options.json) printLines(`\nFor more, add --cursor ${page.next_cursor}`);
   });
 
-subcommand('show', 'Show a task with its input, steps and result.', ID)
+subcommand('show', 'Show a task with its input, steps, errors and result.', ID)
   .argument('<id>')
   .action(async (id: string, options: Options) => {
-    const task = await (
-      await admin(options)
-    ).json<PresentedTask & { undo?: PresentedTask; log: Entry[] }>(pathOf(id));
+    const task = await (await admin(options)).json<PresentedDetails & { log: Entry[] }>(pathOf(id));
     const { encodeJson } = await import('#core');
     if (options.json) printLines(encodeJson(task, 2));
-    else {
-      printTasks(task.undo ? [task, task.undo] : [task]);
-      const { waiting } = task.undo ?? task;
-      if (waiting?.message) printLines(`\n${waiting.message}`);
-      printLines('');
-      printTable(task.log.map((entry) => describeEntry(entry, encodeJson)));
-    }
+    else printDetails(task, encodeJson);
   });
 
 subcommand('watch', "Print a task's events as they come. Exits with 2 if it ends without a result.", ID)

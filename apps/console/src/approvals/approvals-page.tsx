@@ -1,16 +1,17 @@
-import { useState } from 'react';
+import { useEffect, useState } from 'react';
 import type { HeldCall } from '#tasks';
 import type { TaskState } from '#core';
 import { AsyncContent, EmptyState } from '../components/async-content.js';
 import { JsonCode } from '../components/code.js';
 import { ConfirmDialog } from '../components/confirm-dialog.js';
 import { Card, DescriptionList, PageHeader } from '../components/containers.js';
-import { Notice } from '../components/status.js';
+import { Badge, Notice } from '../components/status.js';
 import { Pager } from '../components/table.js';
+import { shortId, TaskLink } from '../components/task-link.js';
 import { Identifier, Time } from '../components/text.js';
 import { usePage } from '../data/hooks.js';
 import { request } from '../data/request.js';
-import { linkTo, type Query } from '../data/route.js';
+import type { Query } from '../data/route.js';
 import type { ApprovalList, ConsoleSession } from '../data/types.js';
 
 interface ApprovalsPageProps {
@@ -19,6 +20,8 @@ interface ApprovalsPageProps {
   query: Query;
   session: ConsoleSession;
 }
+
+const CONFIRMATION_MS = 10_000;
 
 export function ApprovalsPage({ id, query, session }: ApprovalsPageProps) {
   const inbox = usePage<ApprovalList>(
@@ -29,20 +32,41 @@ export function ApprovalsPage({ id, query, session }: ApprovalsPageProps) {
   );
   const [deciding, setDeciding] = useState<{ call: HeldCall; decision: Decision }>();
   const [confirmation, setConfirmation] = useState<string>();
+  useEffect(() => {
+    const timer = setTimeout(() => setConfirmation(undefined), CONFIRMATION_MS);
+    return () => clearTimeout(timer);
+  }, [confirmation]);
 
-  const emptyInbox = id ? 'This call does not wait for you' : 'Nothing waits for you';
+  function begin(call: HeldCall, decision: Decision) {
+    setConfirmation(undefined);
+    setDeciding({ call, decision });
+  }
+
   return (
     <>
       <PageHeader
-        title="Approvals"
+        title={id ? shortId(id) : 'Approvals'}
+        parent={id ? { label: 'Approvals', page: 'approvals' } : undefined}
         description="Calls that are held until you decide. The input is exactly what will run."
       />
-      {confirmation && <Notice tone="good">{confirmation}</Notice>}
+      {confirmation && (
+        <div className="sticky">
+          <Notice tone="good">{confirmation}</Notice>
+        </div>
+      )}
       <AsyncContent from={inbox}>
-        {({ approvals, next_cursor }) => (
+        {({ approvals, next_cursor, detail }) => (
           <>
-            {approvals.length === 0 && (
-              <EmptyState icon="approvals" title={next_cursor ? 'Nothing for you on this page' : emptyInbox}>
+            {detail && (
+              <EmptyState icon="approvals" title="This call does not wait for you">
+                {detail}
+              </EmptyState>
+            )}
+            {approvals.length === 0 && !id && (
+              <EmptyState
+                icon="approvals"
+                title={next_cursor ? 'Nothing for you on this page' : 'Nothing waits for you'}
+              >
                 A call comes here when its rule names <Identifier>{session.caller.id}</Identifier>, or one of
                 your groups, under <code>approvers</code>.
               </EmptyState>
@@ -51,13 +75,13 @@ export function ApprovalsPage({ id, query, session }: ApprovalsPageProps) {
               <Card
                 key={call.task_id}
                 title={call.tool}
-                aside={<Identifier>{call.task_id.slice(0, 8)}</Identifier>}
+                aside={<TaskName id={call.task_id} isLink={session.operator} />}
               >
                 <div className="padded stack">
-                  <CallDetails call={call} />
+                  <CallDetails call={call} hasLinks={session.operator} />
                   <div className="row end">
-                    <button onClick={() => setDeciding({ call, decision: 'reject' })}>Reject</button>
-                    <button className="primary" onClick={() => setDeciding({ call, decision: 'approve' })}>
+                    <button onClick={() => begin(call, 'reject')}>Reject</button>
+                    <button className="primary" onClick={() => begin(call, 'approve')}>
                       Approve
                     </button>
                   </div>
@@ -90,10 +114,15 @@ function DecisionDialog({ call, decision, onDecided, onClose }: DecisionDialogPr
   const verb = rejects ? 'Reject' : 'Approve';
 
   async function onConfirm(form: FormData) {
-    const body = { decision, reason: form.get('reason') ?? undefined };
-    const { state } = await request<{ state: TaskState }>(`approvals/${call.task_id}`, { body });
+    const body = { decision, reason: form.get('reason') ?? undefined, requested_at: call.requested_at };
+    const { state } = await request<{ state: TaskState }>(`approvals/${call.task_id}`, {
+      body,
+      effect: 'idempotent',
+    });
     const rest = state === 'awaiting_approval' ? ' It still waits for another approver.' : '';
-    onDecided(`You ${rejects ? 'rejected' : 'approved'} the call to ${call.tool}.${rest}`);
+    onDecided(
+      `You ${rejects ? 'rejected' : 'approved'} the call ${shortId(call.task_id)} to ${call.tool}.${rest}`,
+    );
   }
 
   return (
@@ -114,21 +143,38 @@ function DecisionDialog({ call, decision, onDecided, onClose }: DecisionDialogPr
   );
 }
 
-function CallDetails({ call, expanded }: { call: HeldCall; expanded?: boolean }) {
+/** Only operators can open a task. */
+function TaskName({ id, isLink }: { id: string; isLink?: boolean }) {
+  return isLink ? <TaskLink id={id} /> : <Identifier>{shortId(id)}</Identifier>;
+}
+
+function CallDetails({
+  call,
+  expanded,
+  hasLinks,
+}: {
+  call: HeldCall;
+  expanded?: boolean;
+  hasLinks?: boolean;
+}) {
   return (
     <div className="held stack">
+      <p>
+        {call.effect && <Badge tone={call.effect === 'read' ? 'plain' : 'warn'}>{call.effect}</Badge>}{' '}
+        <bdi>{call.description}</bdi>
+      </p>
       <DescriptionList
         items={{
           Caller: <Identifier>{call.caller}</Identifier>,
+          'On behalf of': call.on_behalf_of && <Identifier>{call.on_behalf_of}</Identifier>,
+          'Through the tool': call.called_by && <Identifier>{call.called_by}</Identifier>,
           Tenant: call.tenant && <Identifier>{call.tenant}</Identifier>,
           Asked: <Time at={call.requested_at} />,
           Expires: <Time at={call.expires_at} />,
           'Retry of': call.retry_of && (
             <>
-              <a className="name" href={linkTo('tasks', call.retry_of)}>
-                {call.retry_of.slice(0, 8)}
-              </a>
-              , by <Identifier>{call.retried_by ?? 'an operator'}</Identifier>
+              <TaskName id={call.retry_of} isLink={hasLinks} />, by{' '}
+              <Identifier>{call.retried_by ?? 'an operator'}</Identifier>
             </>
           ),
           'Sent, but dropped': call.dropped.length > 0 && <Identifier>{call.dropped.join(', ')}</Identifier>,
@@ -140,6 +186,18 @@ function CallDetails({ call, expanded }: { call: HeldCall; expanded?: boolean })
           ),
         }}
       />
+      <ul aria-label="Why it is held">
+        {call.held_by.map(({ approvers, when }, index) => (
+          <li key={index}>
+            Held for <Identifier>{approvers.join(' or ')}</Identifier>
+            {when && (
+              <>
+                , because <Identifier>{when}</Identifier>
+              </>
+            )}
+          </li>
+        ))}
+      </ul>
       <JsonCode label="Input" value={call.input} expanded={expanded} />
       {call.message !== undefined && <JsonCode label="Message" value={call.message} expanded={expanded} />}
     </div>

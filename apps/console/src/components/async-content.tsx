@@ -11,7 +11,7 @@ export function AsyncContent<T>({ from, children }: { from: Resource<T>; childre
     return (
       <>
         {staleSince !== undefined && (
-          <div className="stale">
+          <div className="sticky">
             <Notice tone="warn">
               {error?.message ?? 'The server is slow to answer.'} What you see is no longer live. It was
               loaded <Time at={staleSince} />.

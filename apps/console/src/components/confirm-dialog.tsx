@@ -16,6 +16,8 @@ interface Props {
   isDestructive?: boolean;
   onConfirm: (form: FormData) => Promise<unknown>;
   onClose: () => void;
+  /** What came of it. With this, the dialog stays open afterwards, for it to be read. */
+  report?: ReactNode;
   children: ReactNode;
 }
 
@@ -26,13 +28,15 @@ const ARMING_MS = 600;
  * Asks before something that cannot be undone. A live list can shift under the pointer, but a dialog cannot. It may
  * open under a finger that is still tapping, so it accepts nothing until the taps have stopped for a moment.
  */
-export function ConfirmDialog({ title, confirmLabel, isDestructive, onConfirm, onClose, children }: Props) {
+export function ConfirmDialog(props: Props) {
+  const { title, confirmLabel, isDestructive, onConfirm, onClose, report, children } = props;
   const dialog = useRef<HTMLDialogElement>(null);
   const id = useId();
   const { run, isBusy, error } = useAction();
   const close = () => dialog.current?.close();
   useEffect(() => dialog.current?.showModal(), []);
 
+  const [isDone, setDone] = useState(false);
   const [isArmed, setArmed] = useState(false);
   const [earlyPresses, setEarlyPresses] = useState(0);
   useEffect(() => {
@@ -52,7 +56,7 @@ export function ConfirmDialog({ title, confirmLabel, isDestructive, onConfirm, o
     event.preventDefault();
     if (!isArmed) return;
     const form = new FormData(event.currentTarget);
-    run(() => onConfirm(form).then(close));
+    run(() => onConfirm(form).then('report' in props ? () => setDone(true) : close));
   }
 
   return (
@@ -64,23 +68,35 @@ export function ConfirmDialog({ title, confirmLabel, isDestructive, onConfirm, o
       onPointerDown={onPress}
       onKeyDown={ignoreHeldEnter}
     >
-      <form className="padded stack" onSubmit={submit}>
-        <h2 id={id}>{title}</h2>
-        {children}
-        {error && <Notice tone="bad">{error}</Notice>}
-        <div className="row end">
-          <button type="button" onClick={close}>
-            Go back
-          </button>
-          <button
-            className={isDestructive ? 'danger' : 'primary'}
-            aria-disabled={!isArmed}
-            aria-busy={isBusy}
-          >
-            {confirmLabel}
-          </button>
+      {isDone ? (
+        <div className="padded stack">
+          <h2 id={id}>Done</h2>
+          <div role="status">{report}</div>
+          <div className="row end">
+            <button autoFocus onClick={close}>
+              Close
+            </button>
+          </div>
         </div>
-      </form>
+      ) : (
+        <form className="padded stack" onSubmit={submit}>
+          <h2 id={id}>{title}</h2>
+          {children}
+          {error && <Notice tone="bad">{error}</Notice>}
+          <div className="row end">
+            <button type="button" onClick={close}>
+              Go back
+            </button>
+            <button
+              className={isDestructive ? 'danger' : 'primary'}
+              aria-disabled={!isArmed}
+              aria-busy={isBusy}
+            >
+              {confirmLabel}
+            </button>
+          </div>
+        </form>
+      )}
     </dialog>
   );
 }

@@ -1,5 +1,6 @@
 import { useEffect, useState } from 'react';
 import { escapeInvisible, relativeTime } from '../data/format.js';
+import { serverTime } from '../data/request.js';
 
 /**
  * A name or id that someone else chose, with its invisible characters escaped.
@@ -27,7 +28,7 @@ export function Time({ at }: { at: string | number }) {
   const date = new Date(at);
   return (
     <time dateTime={date.toISOString()} title={date.toLocaleString()}>
-      {relativeTime(date.getTime(), useNow())}
+      {relativeTime(date.getTime(), serverTime(useNow()))}
     </time>
   );
 }

@@ -7,6 +7,11 @@ export const compactCount = (value: number) => compact.format(value);
 
 export const pluralize = (value: number, noun: string) => `${count(value)} ${noun}${value === 1 ? '' : 's'}`;
 
+export function fileSize(bytes: number): string {
+  const power = Math.min(Math.floor(Math.log10(Math.max(bytes, 1)) / 3), 3);
+  return `${Number((bytes / 1000 ** power).toPrecision(3))} ${['B', 'kB', 'MB', 'GB'][power] ?? ''}`;
+}
+
 const UNITS = [
   ['d', 86_400_000],
   ['h', 3_600_000],

@@ -1,6 +1,6 @@
 import { QueryClient, useMutation, useQuery, useQueryClient } from '@tanstack/react-query';
 import { useEffect, useRef, useState } from 'react';
-import { request, type ApiError } from './request.js';
+import { request, serverTime, type ApiError } from './request.js';
 import { updateQuery, withQuery, type Query } from './route.js';
 import type { Paged } from './types.js';
 
@@ -84,7 +84,7 @@ export function usePolling<T>(
   return {
     data,
     error,
-    staleSince: data !== undefined && (error || isOverdue) ? dataUpdatedAt : undefined,
+    staleSince: data !== undefined && (error || isOverdue) ? serverTime(dataUpdatedAt) : undefined,
     reload: () => void refetch(),
   };
 }

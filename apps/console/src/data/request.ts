@@ -33,6 +33,18 @@ const AFTER_LOST_ANSWER = {
   write: ' This may have run, so check before you send it again.',
 };
 
+/** The `Date` header has whole seconds, so a smaller difference says nothing. */
+const MIN_SKEW_MS = 5000;
+let skewMs = 0;
+
+/** A time of the browser's clock by the server's, which is the one that a task's times are from. */
+export const serverTime = (browserTime: number) => browserTime + skewMs;
+
+function noteSkew({ headers }: Response): void {
+  const difference = Date.parse(headers.get('date') ?? '') - Date.now();
+  skewMs = Math.abs(difference) > MIN_SKEW_MS ? difference : 0;
+}
+
 /** @param path Relative to the page. */
 export async function request<T>(path: string, options: Options = {}): Promise<T> {
   const { body, signal, as, effect = body ? 'write' : 'read' } = options;
@@ -52,7 +64,10 @@ export async function request<T>(path: string, options: Options = {}): Promise<T
     cache: 'no-store',
     signal: signal ? AbortSignal.any([signal, deadline]) : deadline,
   })
-    .then(async (response) => ({ ok: response.ok, status: response.status, text: await response.text() }))
+    .then(async (response) => {
+      noteSkew(response);
+      return { ok: response.ok, status: response.status, text: await response.text() };
+    })
     .catch(() => {
       if (deadline.aborted) throw lostAnswer(`The server did not answer within ${duration(timeoutMs)}.`);
       throw lostAnswer(effect === 'read' ? 'The server cannot be reached.' : 'The connection was lost.');

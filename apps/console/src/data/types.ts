@@ -1,6 +1,6 @@
 import type { Failure, Json, Progress, TaskState } from '#core';
-import type { ConsoleAnswers, PresentedTask } from '#admin';
-import type { AnswerEntry, HeldCall, RetryAdvice, StateEntry } from '#tasks';
+import type { ConsoleAnswers, PresentedDetails, PresentedTask } from '#admin';
+import type { AnswerEntry, HeldCall, StateEntry } from '#tasks';
 
 export type ConsoleSession = ConsoleAnswers['session'];
 export type Overview = ConsoleAnswers['overview'];
@@ -14,17 +14,27 @@ export interface Paged {
 
 export interface TaskList extends Paged {
   readonly tasks: readonly PresentedTask[];
+  readonly counts: Record<TaskState, number>;
+  readonly counted_at: string;
 }
 
 export interface ApprovalList extends Paged {
   readonly approvals: readonly HeldCall[];
+  /** Why the one call that was asked for is not among them. */
+  readonly detail?: string;
 }
 
 /** An entry of a task's log, as the operator API presents it. */
-export type LogEntry = { readonly at: string } & (
+export type LogEntry = { readonly at: string; readonly inherited?: true } & (
   | { readonly type: 'call'; readonly input: Json }
   | { readonly type: 'decision'; readonly by: string; readonly approved: boolean }
-  | { readonly type: 'step'; readonly name: string; readonly result: Json; readonly error?: Partial<Failure> }
+  | {
+      readonly type: 'step';
+      readonly name: string;
+      readonly result: Json;
+      readonly error?: Partial<Failure>;
+      readonly undoable?: true;
+    }
   | { readonly type: 'guards' }
   | { readonly type: 'signal'; readonly name: string; readonly value: Json }
   | { readonly type: 'progress'; readonly progress: Progress }
@@ -33,10 +43,8 @@ export type LogEntry = { readonly at: string } & (
   | (Omit<StateEntry, 'result'> & { readonly result?: Json })
 );
 
-export interface TaskWithLog extends PresentedTask {
+export interface TaskWithLog extends PresentedDetails {
   readonly log: readonly LogEntry[];
-  readonly retry: RetryAdvice;
-  readonly undo?: PresentedTask;
 }
 
 export type Tone = 'plain' | 'busy' | 'good' | 'warn' | 'bad';

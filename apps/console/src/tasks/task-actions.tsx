@@ -1,12 +1,11 @@
 import { useState } from 'react';
 import type { PresentedTask } from '#admin';
-
 import { STATE_DISPLAY, type TaskWithLog } from '../data/types.js';
 import { request } from '../data/request.js';
-import { linkTo } from '../data/route.js';
+import { linkTo, type Query } from '../data/route.js';
 import { ConfirmDialog } from '../components/confirm-dialog.js';
 
-export function TaskActions({ task }: { task: TaskWithLog }) {
+export function TaskActions({ task, query }: { task: TaskWithLog; query: Query }) {
   const [dialog, setDialog] = useState<'cancel' | 'retry'>();
   const path = `api/tasks/${task.task_id}`;
   const onClose = () => setDialog(undefined);
@@ -14,7 +13,7 @@ export function TaskActions({ task }: { task: TaskWithLog }) {
 
   async function retry(form: FormData) {
     const next = await request<PresentedTask>(`${path}/retry`, { body: { force: form.has('force') } });
-    location.assign(linkTo('tasks', next.task_id));
+    location.assign(linkTo('tasks', next.task_id, query));
   }
 
   return (
@@ -50,8 +49,8 @@ export function TaskActions({ task }: { task: TaskWithLog }) {
           </p>
           {task.retry.risk && (
             <label className="check">
-              <input type="checkbox" name="force" />I have checked the system that it acts on, and it is safe
-              to go on.
+              <input type="checkbox" name="force" required />I have checked the system that it acts on, and it
+              is safe to go on.
             </label>
           )}
         </ConfirmDialog>

@@ -1,4 +1,4 @@
-import type { Progress, Waiting } from '#core';
+import type { Approvals, Progress, Waiting } from '#core';
 import type { PresentedTask } from '#admin';
 import { ProgressBar } from '../components/status.js';
 import { count } from '../data/format.js';
@@ -15,20 +15,34 @@ export function waitingText({ for: what, name, until }: Waiting): string {
     approval: 'Waiting for the approval of a tool that it called',
     operator: 'This undo waits for an operator',
   }[what];
-  return until ? `${subject} until ${new Date(until).toLocaleString()}` : subject;
+  if (!until) return subject;
+  return `${subject} until ${new Date(until).toLocaleString(undefined, { dateStyle: 'medium', timeStyle: 'long' })}`;
 }
 
+const approversText = (approvers: Approvals) =>
+  `Waiting for approval by ${approvers.map((anyOf) => anyOf.join(' or ')).join(', and by ')}`;
+
 /** In one line: how far a task is, what it asks or waits for, or why it failed. */
-export function TaskDetail({ state, progress, waiting, questions = {}, error }: PresentedTask) {
-  if (waiting) return <p className="muted clip">{waitingText(waiting)}</p>;
-  if (state === 'running' && progress) {
+export function TaskDetail({
+  state,
+  progress,
+  waiting,
+  approvers,
+  questions = {},
+  error,
+  exception,
+}: PresentedTask) {
+  if (state === 'running' && progress && !waiting) {
     return (
       <div className="progress-line">
         <ProgressBar label="Progress" value={progress.done} max={progress.total} />
-        <span className="muted clip">{progressText(progress)}</span>
+        <span className="muted task-detail">{progressText(progress)}</span>
       </div>
     );
   }
-  const text = state === 'canceled' ? undefined : (error?.message ?? Object.values(questions)[0]?.message);
-  return <p className="muted clip">{text}</p>;
+  const failure = state === 'canceled' ? undefined : (exception ?? error?.message);
+  const text =
+    (waiting && waitingText(waiting)) ??
+    (approvers?.length ? approversText(approvers) : (failure ?? Object.values(questions)[0]?.message));
+  return text && <p className="muted task-detail">{text}</p>;
 }

@@ -1,51 +1,99 @@
+import type { PresentedTask } from '#admin';
 import { OwnQuestions } from '../catalog/questions.js';
 import { AsyncContent } from '../components/async-content.js';
 import { JsonCode } from '../components/code.js';
 import { Card, DescriptionList, PageHeader } from '../components/containers.js';
 import { Notice, TaskStatus } from '../components/status.js';
+import { TaskLink } from '../components/task-link.js';
 import { Identifier, Time } from '../components/text.js';
 import { duration } from '../data/format.js';
-import { useResource } from '../data/hooks.js';
+import { usePolling } from '../data/hooks.js';
+import { request } from '../data/request.js';
 import { linkTo, type Query } from '../data/route.js';
 import { STATE_DISPLAY, type TaskWithLog } from '../data/types.js';
+import { Children, Files, UndoSteps } from './task-cards.js';
 import { TaskActions } from './task-actions.js';
 import { TaskDetail } from './task-detail.js';
-import { Timeline } from './timeline.js';
+import { ExceptionDetails, Timeline } from './timeline.js';
 
-const isFinal = ({ state }: Pick<TaskWithLog, 'state'>) => STATE_DISPLAY[state].isFinal ?? false;
-const isOver = (task: TaskWithLog) => isFinal(task) && isFinal(task.undo ?? task);
+const isFinal = ({ state }: PresentedTask) => STATE_DISPLAY[state].isFinal ?? false;
+
+/** A link to a file expires, so a task that has one is still read again. */
+const isOver = (task: TaskWithLog) =>
+  [task, task.undo ?? task, ...task.children].every(isFinal) &&
+  !task.retry.undoing &&
+  task.files.length === 0;
+
+/** A log only grows, so each poll asks for the entries that are new. */
+async function loadTask(id: string, signal: AbortSignal, previous?: TaskWithLog): Promise<TaskWithLog> {
+  const task = await request<TaskWithLog>(`api/tasks/${id}?after=${previous?.cursor ?? 0}`, { signal });
+  if (!previous) return task;
+  // A store that was rolled back has less of it.
+  if (task.cursor < previous.cursor) return loadTask(id, signal);
+  return { ...task, log: task.log.length > 0 ? [...previous.log, ...task.log] : previous.log };
+}
 
 export function TaskPage({ id, query }: { id: string; query: Query }) {
-  const resource = useResource(`api/tasks/${id}`, 1000, isOver);
+  const resource = usePolling<TaskWithLog>(`task ${id}`, (...args) => loadTask(id, ...args), 1000, isOver);
   const { data } = resource;
   return (
     <>
       <PageHeader
-        title={data?.tool ?? 'Task'}
+        title={data ? `${data.tool}${data.undo_of ? ' (undo)' : ''}` : 'Task'}
         parent={{ label: 'Tasks', page: 'tasks', query }}
         description={<Identifier>{id}</Identifier>}
       >
-        {data && <TaskActions task={data} />}
+        {data && <TaskActions task={data} query={query} />}
       </PageHeader>
       <AsyncContent from={resource}>
         {(task) => (
           <>
             <Summary task={task} />
-            {task.error && task.state !== 'canceled' && (
-              <Notice tone="bad">
-                <Identifier>{task.error.code}</Identifier> <bdi>{task.error.message}</bdi>
-              </Notice>
-            )}
+            <Failure task={task} />
             <StuckUndo {...(task.undo ?? task)} />
             <OwnQuestions task={task} />
             <div className="halves">
-              <Timeline log={task.log} />
-              <Values task={task} />
+              <Timeline task={task} />
+              <div className="stack">
+                <Children task={task} />
+                <UndoSteps task={task} />
+                <Files task={task} />
+                <Values task={task} />
+              </div>
             </div>
           </>
         )}
       </AsyncContent>
     </>
+  );
+}
+
+const lastState = ({ log }: TaskWithLog) => log.findLast((entry) => entry.type === 'state');
+
+function Failure({ task }: { task: TaskWithLog }) {
+  const { error, state, parent_id, retry } = task;
+  if (!error || state === 'canceled') return null;
+  const { exception } = lastState(task) ?? {};
+  return (
+    <Notice tone="bad">
+      <div className="stack failure">
+        {exception && <ExceptionDetails exception={exception} />}
+        <p>
+          {exception && 'The caller was told: '}
+          <Identifier>{error.code}</Identifier> <bdi>{error.message}</bdi>
+        </p>
+        {state === 'failed' && parent_id && (
+          <p>
+            It is retried through the task that called it, <TaskLink id={parent_id} />.
+          </p>
+        )}
+        {retry.undoing && (
+          <p>
+            It can be retried once the undo <TaskLink id={retry.undoing} /> has ended.
+          </p>
+        )}
+      </div>
+    </Notice>
   );
 }
 
@@ -60,60 +108,64 @@ function StuckUndo({ waiting }: Pick<TaskWithLog, 'waiting'>) {
 }
 
 function Summary({ task }: { task: TaskWithLog }) {
-  const taskLink = (id?: string) =>
-    id && (
-      <a className="name" href={linkTo('tasks', id)}>
-        {id.slice(0, 8)}
-      </a>
-    );
+  const name = (text?: string) => text && <Identifier>{text}</Identifier>;
+  const link = (id?: string) => id && <TaskLink id={id} />;
+  const { retries } = task.retry;
   return (
     <div className="card padded stack">
       <DescriptionList
         items={{
           State: <TaskStatus state={task.state} />,
-          Caller: <Identifier>{task.caller}</Identifier>,
-          Tenant: task.tenant && <Identifier>{task.tenant}</Identifier>,
+          'Canceled by': name(lastState(task)?.by),
+          Caller: name(task.caller),
+          'On behalf of': name(task.on_behalf_of),
+          Tenant: name(task.tenant),
           Via: task.shell.toUpperCase(),
           Created: <Time at={task.created_at} />,
           Took: isFinal(task) && duration(Date.parse(task.changed_at) - Date.parse(task.created_at)),
-          'In the step': task.open_steps && <Identifier>{task.open_steps.join(', ')}</Identifier>,
-          'Called by': taskLink(task.parent_id),
-          'Undo of': taskLink(task.undo_of),
+          'In the step': name(task.open_steps?.join(', ')),
+          'Called by': link(task.parent_id),
+          'Undo of': link(task.undo_of),
           Undo: task.undo && (
             <>
-              {taskLink(task.undo.task_id)} <TaskStatus state={task.undo.state} />
+              {link(task.undo.task_id)} <TaskStatus state={task.undo.state} />
             </>
           ),
           Version: task.version?.toString(),
-          'Retry of': taskLink(task.retry_of),
-          'Last retry': taskLink(task.retry.retries.at(-1)),
-          Request: <Identifier>{task.request_id}</Identifier>,
+          'Retry of': link(task.retry_of),
+          Retries: retries.length > 0 && (
+            <span className="row">
+              {retries.map((id) => (
+                <TaskLink key={id} id={id} />
+              ))}
+            </span>
+          ),
+          Request: name(task.request_id),
         }}
       />
-      {task.state === 'running' && (task.waiting ?? task.progress) && <TaskDetail {...task} />}
+      {!isFinal(task) && <TaskDetail {...task} />}
+      {task.state === 'awaiting_approval' && (
+        <a href={linkTo('approvals', task.task_id)}>Open it in Approvals</a>
+      )}
     </div>
   );
 }
 
-function Values({ task: { log, questions } }: { task: TaskWithLog }) {
-  const [first, last] = [log[0], log.at(-1)];
+function Values({ task }: { task: TaskWithLog }) {
+  const [first] = task.log;
   const values = {
     Input: first?.type === 'call' ? first.input : undefined,
-    Questions: questions,
-    Result: last?.type === 'state' ? last.result : undefined,
+    Questions: task.questions,
+    Result: lastState(task)?.result,
   };
-  return (
-    <div className="stack">
-      {Object.entries(values).map(
-        ([title, value]) =>
-          value !== undefined && (
-            <Card key={title} title={title}>
-              <div className="padded">
-                <JsonCode label={title} value={value} />
-              </div>
-            </Card>
-          ),
-      )}
-    </div>
+  return Object.entries(values).map(
+    ([title, value]) =>
+      value !== undefined && (
+        <Card key={title} title={title}>
+          <div className="padded">
+            <JsonCode label={title} value={value} />
+          </div>
+        </Card>
+      ),
   );
 }

@@ -1,28 +1,22 @@
+import { useState } from 'react';
 import type { TaskState } from '#core';
 import type { PresentedTask } from '#admin';
-import type { TaskStats } from '#tasks';
 import { AsyncContent, EmptyState } from '../components/async-content.js';
 import { PageHeader } from '../components/containers.js';
 import { FilterInput, SegmentedControl } from '../components/inputs.js';
 import { TaskStatus } from '../components/status.js';
 import { Pager, Table, type Column } from '../components/table.js';
+import { shortId } from '../components/task-link.js';
 import { Identifier, Time } from '../components/text.js';
 import { compactCount } from '../data/format.js';
-import { usePage, useResource } from '../data/hooks.js';
+import { usePage } from '../data/hooks.js';
 import { linkTo, updateQuery, type Query } from '../data/route.js';
 import { STATE_DISPLAY, type TaskList } from '../data/types.js';
+import { BulkActions } from './bulk-actions.js';
 import { TaskDetail } from './task-detail.js';
 
 const columnsFor = (query: Query): Column<PresentedTask>[] => [
-  {
-    title: 'Task',
-    layout: 'third',
-    cell: ({ task_id, tool }) => (
-      <a className="row-link clip" href={linkTo('tasks', task_id, query)}>
-        <Identifier>{tool}</Identifier> <span className="name muted wide-only">{task_id.slice(0, 8)}</span>
-      </a>
-    ),
-  },
+  { title: 'Task', layout: 'third', cell: (task) => <TaskCell {...{ task, query }} /> },
   { title: 'State', layout: 'fit', cell: ({ state }) => <TaskStatus state={state} /> },
   { title: 'Detail', layout: 'third wide-only', cell: (task) => <TaskDetail {...task} /> },
   {
@@ -40,23 +34,39 @@ const TENANT_COLUMN: Column<PresentedTask> = {
   cell: ({ tenant }) => tenant && <Identifier clip>{tenant}</Identifier>,
 };
 
+/** On a phone it also holds the columns for which there is no room. */
+function TaskCell({ task, query }: { task: PresentedTask; query: Query }) {
+  const { task_id, tool, undo_of, caller, tenant } = task;
+  return (
+    <>
+      <a className="row-link task-name" href={linkTo('tasks', task_id, query)}>
+        <Identifier clip>{undo_of ? `${tool} (undo)` : tool}</Identifier>{' '}
+        <span className="name muted">{shortId(task_id)}</span>
+      </a>
+      <div className="narrow-only muted">
+        <Identifier clip>{tenant ? `${caller} in ${tenant}` : caller}</Identifier>
+        <TaskDetail {...task} />
+      </div>
+    </>
+  );
+}
+
 export function TasksPage({ query, seesTenants }: { query: Query; seesTenants: boolean }) {
   const columns = columnsFor(query);
   if (seesTenants) columns.splice(3, 0, TENANT_COLUMN);
-  const { state, tool, tenant, caller, cursor } = query;
-  const page = usePage<TaskList>(
-    'api/tasks',
-    { state, tool, tenant, caller, cursor },
-    2000,
-    ({ tasks }) => tasks,
-  );
+  const { id, state, tool, tenant, caller, cursor } = query;
+  const filter = { id, state, tool, tenant, caller };
+  const page = usePage<TaskList>('api/tasks', { ...filter, cursor }, 2000, ({ tasks }) => tasks);
   return (
     <>
-      <PageHeader title="Tasks" description="Tasks on every process, the last to change first." />
-      <StateFilter value={state ?? ''} />
+      <PageHeader title="Tasks" description="Tasks on every process, the last to change first.">
+        <BulkActions filter={filter} list={page.data} />
+      </PageHeader>
+      <StateFilter value={state ?? ''} counts={page.data?.counts} />
       <div className="row">
+        <FilterInput query={query} name="id" label="Task id" placeholder="Id, or its first 8 characters" />
         <FilterInput query={query} name="tool" label="Tool" placeholder="Tool, by its whole name" />
-        {seesTenants && <FilterInput query={query} name="tenant" label="Tenant" placeholder="Tenant" />}
+        {seesTenants && <FilterInput query={query} name="tenant" label="Tenant" />}
         <FilterInput
           query={query}
           name="caller"
@@ -65,40 +75,46 @@ export function TasksPage({ query, seesTenants }: { query: Query; seesTenants: b
           placeholder="Caller, such as key:bot"
         />
       </div>
-      <AsyncContent from={page}>
-        {({ tasks, next_cursor }) => (
-          <>
-            {tasks.length > 0 ? (
-              <div className="card">
-                <Table label="Tasks" columns={columns} rows={tasks} keyOf={({ task_id }) => task_id} />
-              </div>
-            ) : (
-              <NoTasks
-                isFiltered={Boolean(state ?? tool ?? tenant ?? caller ?? cursor)}
-                hasMore={Boolean(next_cursor)}
-              />
-            )}
-            <Pager page="tasks" query={query} next={next_cursor} />
-          </>
-        )}
-      </AsyncContent>
+      {page.error?.status === 400 ? (
+        <EmptyState icon="search" title="No task can match">
+          {page.error.message}
+        </EmptyState>
+      ) : (
+        <AsyncContent from={page}>
+          {({ tasks, next_cursor }) => (
+            <>
+              {tasks.length > 0 ? (
+                <div className="card">
+                  <Table label="Tasks" columns={columns} rows={tasks} keyOf={({ task_id }) => task_id} />
+                </div>
+              ) : (
+                <NoTasks filter={filter} />
+              )}
+              <Pager page="tasks" query={query} next={next_cursor} />
+            </>
+          )}
+        </AsyncContent>
+      )}
     </>
   );
 }
 
-function StateFilter({ value }: { value: string }) {
-  const counts = useResource<TaskStats>('api/console/task-stats', 2000).data?.states;
+function StateFilter({ value, counts }: { value: string; counts?: TaskList['counts'] }) {
+  // While another filter loads, the old counts keep their room unseen, so that no option moves under the pointer.
+  const [latest, setLatest] = useState(counts);
+  if (counts && counts !== latest) setLatest(counts);
   const option = (state: string, label: string, count?: number) =>
     [
       state,
       <>
-        {label} {count !== undefined && <span className="muted">{compactCount(count)}</span>}
+        {label}{' '}
+        {count !== undefined && <span className={counts ? 'muted' : 'unseen'}>{compactCount(count)}</span>}
       </>,
     ] as const;
   const options = [
-    option('', 'All', counts && Object.values(counts).reduce((sum, count) => sum + count)),
+    option('', 'All', latest && Object.values(latest).reduce((sum, count) => sum + count)),
     ...Object.entries(STATE_DISPLAY).map(([state, { label }]) =>
-      option(state, label, counts?.[state as TaskState]),
+      option(state, label, latest?.[state as TaskState]),
     ),
   ];
   return (
@@ -111,8 +127,8 @@ function StateFilter({ value }: { value: string }) {
   );
 }
 
-function NoTasks({ isFiltered, hasMore }: { isFiltered: boolean; hasMore: boolean }) {
-  if (!isFiltered) {
+function NoTasks({ filter }: { filter: Query }) {
+  if (!Object.values(filter).some(Boolean)) {
     return (
       <EmptyState icon="tasks" title="No tasks yet">
         A call becomes a task when its tool is slow, asks a question or needs approval.
@@ -120,9 +136,9 @@ function NoTasks({ isFiltered, hasMore }: { isFiltered: boolean; hasMore: boolea
     );
   }
   return (
-    <EmptyState icon="search" title={hasMore ? 'No match so far' : 'No task matches'}>
-      {hasMore
-        ? 'A page looks through about 2,000 tasks. Go on to the next, or narrow it by state or caller.'
+    <EmptyState icon="search" title="No task matches">
+      {filter.id
+        ? 'The other filters apply too. A finished task is kept for a limited time.'
         : 'A name must be written in full. A caller who has a tenant is found only within it.'}
     </EmptyState>
   );

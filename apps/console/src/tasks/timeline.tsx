@@ -1,30 +1,47 @@
-import { JsonCode } from '../components/code.js';
+import { useMemo, useState } from 'react';
+import type { Exception } from '#tasks';
+import { Code, JsonCode } from '../components/code.js';
 import { Card, Disclosure } from '../components/containers.js';
-import { ShowMore } from '../components/table.js';
+import { Badge } from '../components/status.js';
 import { Identifier } from '../components/text.js';
-import { duration } from '../data/format.js';
-import { STATE_DISPLAY, type LogEntry, type Tone } from '../data/types.js';
-import { progressText, waitingText } from './task-detail.js';
+import { count, duration } from '../data/format.js';
+import type { TaskWithLog } from '../data/types.js';
+import { timelineEntries, type TimelineEntry } from './timeline-entries.js';
 
-export function Timeline({ log }: { log: readonly LogEntry[] }) {
+const LATEST = 100;
+const EARLIER_STEP = 1000;
+
+/** The latest entries, so that a long timeline still moves. Earlier ones come on request, and then stay. */
+export function Timeline({ task }: { task: TaskWithLog }) {
+  const { log, created_at, retry_of, retried_by, undo_of } = task;
+  const entries = useMemo(
+    () => timelineEntries({ log, created_at, retry_of, retried_by, undo_of }),
+    [log, created_at, retry_of, retried_by, undo_of],
+  );
+  const [pinned, setPinned] = useState<number>();
+  const first = pinned ?? Math.max(0, entries.length - LATEST);
+  const items = useMemo(
+    () => entries.slice(first).map((entry, index) => <TimelineItem key={first + index} {...entry} />),
+    [entries, first],
+  );
   return (
-    <Card title="Timeline" aside="Since the call">
+    <Card title="Timeline" aside="Since the task was made">
       <div className="padded stack">
-        <ShowMore all={timelineEntries(log)}>
-          {(entries) => (
-            <ol className="timeline">
-              {entries.map((entry, index) => (
-                <TimelineItem key={index} {...entry} />
-              ))}
-            </ol>
-          )}
-        </ShowMore>
+        {first > 0 && (
+          <div className="row">
+            <button onClick={() => setPinned(Math.max(0, first - EARLIER_STEP))}>Show earlier</button>
+            <span className="muted">
+              The last {count(items.length)} of {count(entries.length)}
+            </span>
+          </div>
+        )}
+        <ol className="timeline">{items}</ol>
       </div>
     </Card>
   );
 }
 
-function TimelineItem({ elapsedMs, title, tone = 'plain', name, note, value }: TimelineEntry) {
+function TimelineItem({ elapsedMs, title, tone = 'plain', name, note, value, exception }: TimelineEntry) {
   const heading = (
     <>
       {title} {name && <Identifier>{name}</Identifier>}
@@ -41,70 +58,24 @@ function TimelineItem({ elapsedMs, title, tone = 'plain', name, note, value }: T
           </Disclosure>
         )}
         {note && <p className="muted">{note}</p>}
+        {exception && <ExceptionDetails exception={exception} />}
       </div>
-      <span className="muted small">+{duration(Math.max(0, elapsedMs))}</span>
+      <span className="muted small">
+        {elapsedMs === undefined ? <Badge>inherited</Badge> : `+${duration(elapsedMs)}`}
+      </span>
     </li>
   );
 }
 
-/** One line of a timeline. */
-interface TimelineEntry {
-  /** Since the call. */
-  readonly elapsedMs: number;
-  readonly title: string;
-  readonly tone?: Tone;
-  readonly name?: string;
-  readonly note?: string;
-  readonly value?: unknown;
-}
-
-const RETRY_REASONS: Record<string, string | undefined> = {
-  error: 'The attempt threw an error.',
-  timeout: 'The attempt ran out of time.',
-  crash: 'The process that ran it stopped.',
-};
-
-/** Turns a task's log into timeline entries. Of consecutive progress reports, only the last is kept. */
-function timelineEntries(log: readonly LogEntry[]): TimelineEntry[] {
-  const start = Date.parse(log[0]?.at ?? '');
-  let attempt = 1;
-  return log.flatMap((entry, index) => {
-    if (entry.type === 'progress' && log[index + 1]?.type === 'progress') return [];
-    // A task is also queued again after a question or a handover, and that uses up no attempt.
-    if (entry.type === 'state' && RETRY_REASONS[entry.reason ?? '']) attempt++;
-    return { elapsedMs: Date.parse(entry.at) - start, ...describe(entry, attempt) };
-  });
-}
-
-function describe(entry: LogEntry, attempt: number): Omit<TimelineEntry, 'elapsedMs'> {
-  switch (entry.type) {
-    case 'call':
-      return { title: 'Called' };
-    case 'decision':
-      return { title: entry.approved ? 'Approved by' : 'Rejected by', name: entry.by };
-    case 'step': {
-      const { name, error, result } = entry;
-      return error
-        ? { title: 'Step', name, tone: 'bad', note: error.message }
-        : { title: 'Step', name, tone: 'good', value: result ?? undefined };
-    }
-    case 'signal':
-      return { title: 'Signal', name: entry.name, value: entry.value };
-    case 'guards':
-      return { title: 'Passed its guards' };
-    case 'progress':
-      return { title: 'Progress', note: progressText(entry.progress) };
-    case 'output':
-      return { title: 'Output', value: entry.parts };
-    case 'answer':
-      return { title: entry.declined.length > 0 ? 'Declined' : 'Answered', value: entry.answers };
-    case 'state': {
-      if (entry.waiting) return { title: waitingText(entry.waiting), note: entry.waiting.message };
-      const { label, tone } = STATE_DISPLAY[entry.state];
-      const failure = RETRY_REASONS[entry.reason ?? ''];
-      if (failure) return { title: 'Queued again', tone: 'warn', note: failure };
-      const title = entry.state === 'running' ? `${label}, attempt ${attempt}` : label;
-      return { title, tone, note: Object.values(entry.questions ?? {})[0]?.message };
-    }
-  }
+export function ExceptionDetails({ exception: { message, stack } }: { exception: Exception }) {
+  return (
+    <div className="exception">
+      <bdi>{message}</bdi>
+      {stack && (
+        <Disclosure summary="Stack">
+          <Code label="Stack" text={stack} />
+        </Disclosure>
+      )}
+    </div>
+  );
 }

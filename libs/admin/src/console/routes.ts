@@ -115,7 +115,6 @@ export function consoleRoutes(dependencies: ConsoleDependencies, urlOf: ShellUrl
       ),
       forAnyone('POST', 'token', (request) => finishSignIn(dependencies, bodyOf(request, tokenRequest))),
       forStaff('GET', 'overview', () => readOverview(dependencies)),
-      forOperators('GET', 'task-stats', (_request, scope) => dependencies.engine.stats(scope)),
       forOperators('GET', 'directory', (request, scope) =>
         listAgents(dependencies, scope, queryOf(request, agentFilter)),
       ),

@@ -9,6 +9,12 @@ import type { Kind, ToolInfo } from './tool.js';
 /** Who must agree to a call: one of each list. */
 export type Approvals = readonly (readonly string[])[];
 
+/** What a rule says of a call that it holds. */
+export interface ApprovalRule {
+  readonly approvers: readonly string[];
+  readonly when?: string;
+}
+
 interface ResolvedRule {
   readonly rule: Rule;
   readonly position: number;
@@ -142,12 +148,16 @@ export class Whitelist {
    * That must not be a way around approval, so then every rule on the tool counts.
    * @param met From `checkConditions`. A rule with any other condition does not count.
    */
-  approvalsFor(caller: Caller, tool: string, met: readonly string[]): Approvals {
+  approvalRulesFor(caller: Caller, tool: string, met: readonly string[]): ApprovalRule[] {
     const own = this.rulesFor(caller, tool);
-    const approvals = [];
+    const rules = [];
     for (const { approvers, when } of own.length > 0 ? own : this.rulesOn(tool))
-      if (approvers && (when === undefined || met.includes(when))) approvals.push(approvers);
-    return approvals;
+      if (approvers && (when === undefined || met.includes(when))) rules.push({ approvers, when });
+    return rules;
+  }
+
+  approvalsFor(caller: Caller, tool: string, met: readonly string[]): Approvals {
+    return this.approvalRulesFor(caller, tool, met).map(({ approvers }) => approvers);
   }
 
   visibleTo(caller: Caller, shell: string): View {

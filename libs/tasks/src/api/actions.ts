@@ -37,7 +37,9 @@ export function wrongState({ state }: TaskRecord, consequence: string): TercetEr
 
 /** Canceling twice is harmless. Canceling a task that ended otherwise is an error, as its work was not undone. */
 export async function cancelTask(options: ActionOptions, origin: Origin, id: string): Promise<TaskRecord> {
-  const { stored, applied } = await options.tasks.update(id, () => [{ type: 'cancel' }]);
+  const { stored, applied } = await options.tasks.update(id, () => [
+    { type: 'cancel', by: origin.caller.id },
+  ]);
   if (!stored) throw unknownTask(id);
   const task = stored.value;
   if (applied) observeAction(options, origin, 'canceled', task);

@@ -5,12 +5,14 @@ import {
   isInScope,
   quote,
   TercetError,
+  type ApprovalRule,
   type Catalog,
+  type Effect,
   type Json,
   type Origin,
   type TenantScope,
 } from '#core';
-import { heldInputIn, isAskedBy, mayDecide, missingApprovals } from '../model/approvals.js';
+import { approvalRulesOf, heldInputIn, isAskedBy, mayDecide, missingApprovals } from '../model/approvals.js';
 import type { TaskRecord } from '../model/record.js';
 import { callIn } from '../store/factory.js';
 import { listTasks, type Page, type TaskFilter } from '../store/listing.js';
@@ -28,7 +30,14 @@ export interface ApproverOptions extends ActionOptions {
 export interface HeldCall {
   readonly task_id: string;
   readonly tool: string;
+  /** The tool's own, where this process has the tool. */
+  readonly description?: string;
+  readonly effect?: Effect;
+  /** The rules that hold it, each with the condition that the call met. */
+  readonly held_by: readonly ApprovalRule[];
   readonly caller: string;
+  /** The tool that made this call for the caller, if they did not make it themselves. */
+  readonly called_by?: string;
   /** Where the caller is another gateway: who asked it. */
   readonly on_behalf_of?: string;
   readonly tenant?: string;
@@ -77,20 +86,30 @@ export class Approver {
     return { ...page, tasks: await readWithRoom(this.origin, bytes, read) };
   }
 
-  /** The one call that a link names, if it waits for this approver. */
-  async find(id: string): Promise<HeldCall | undefined> {
+  /** The one call that a link names, or why it does not wait for this approver. */
+  async find(id: string): Promise<{ call?: HeldCall; whyNot?: string }> {
     const task = (await this.options.tasks.find(id))?.value;
-    if (task?.state !== 'awaiting_approval' || !this.isMine(task)) return undefined;
-    return readWithRoom(this.origin, task.bytes, () => this.describe(task));
+    if (!task || !isInScope(this.scope, task.caller)) return { whyNot: notYours(id).message };
+    if (task.state !== 'awaiting_approval' || !this.isMine(task))
+      return { whyNot: this.whyNot(task).message };
+    return { call: await readWithRoom(this.origin, task.bytes, () => this.describe(task)) };
   }
 
-  /** Resolves to the task's new state: still `awaiting_approval` where another rule's approver has yet to agree. */
-  async decide(id: string, decision: 'approve' | 'reject', reason?: string) {
+  /**
+   * Resolves to the task's new state: still `awaiting_approval` where another rule's approver has yet to agree.
+   * @param requestedAt That of the call as the approver read it. A call can be held again, with another input.
+   */
+  async decide(id: string, decision: 'approve' | 'reject', reason?: string, requestedAt?: number) {
     const { catalog, tasks } = this.options;
     const by = this.origin.caller;
     const { stored } = await tasks.update(id, (task) => {
       if (!isInScope(this.scope, task.caller)) throw notYours(id);
       if (task.state !== 'awaiting_approval' || !mayDecide(catalog, task, by)) throw this.whyNot(task);
+      if (requestedAt !== undefined && requestedAt !== task.changedAt)
+        throw new TercetError(
+          'wrong_state',
+          'The call has been held again since you read it. Read it once more.',
+        );
       if (decision === 'approve')
         return [{ type: 'approve', by, last: !missingApprovals(catalog, task, [by]).length }];
       const message = `An approver rejected the call${reason ? `: ${reason}` : '.'}`;
@@ -123,13 +142,21 @@ export class Approver {
   }
 
   private async describe(task: TaskRecord): Promise<HeldCall> {
-    const log = await this.options.tasks.log(task.id, 0, task.cursor);
+    const { catalog, tasks } = this.options;
+    const [log, parent] = await Promise.all([
+      tasks.log(task.id, 0, task.cursor),
+      task.parent && tasks.find(task.parent.id),
+    ]);
     const { input: sent, message } = callIn(task, log);
     const input = decodeJson(heldInputIn(log) ?? sent);
     return {
       task_id: task.id,
       tool: task.tool,
+      description: catalog.entries.get(task.tool)?.info.description,
+      effect: task.terms.effect,
+      held_by: approvalRulesOf(catalog, task),
       caller: task.caller.id,
+      called_by: parent?.value.tool,
       on_behalf_of: describeOnBehalfOf(task.caller),
       tenant: task.caller.tenant,
       input,

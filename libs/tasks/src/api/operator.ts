@@ -1,5 +1,7 @@
-import { isFinal, isInScope, Mask, qualifiedId, TercetError } from '#core';
-import type { Catalog, Origin, TaskEvent, TenantScope } from '#core';
+import { isFinal, isInScope, Mask, TercetError } from '#core';
+import type { Approvals, Catalog, Origin, TaskEvent, TenantScope } from '#core';
+import type { Clock } from '../clock.js';
+import { missingApprovals } from '../model/approvals.js';
 import type { Action } from '../model/machine.js';
 import { maskEntry, maskEvent, maskOf, maskTask } from '../model/masking.js';
 import { CALLBACK_TOKEN, type LogEntry } from '../model/log.js';
@@ -8,15 +10,17 @@ import { hasRun, planRetry, type RetryPlan } from '../model/retry.js';
 import { isUndoStep, needsDecision } from '../model/undo.js';
 import { unknownTask } from '../model/views.js';
 import { callIn, type TaskFactory } from '../store/factory.js';
-import { listTasks, type Page, type TaskFilter } from '../store/listing.js';
+import { listChildren } from '../store/listing.js';
 import { readWithRoom } from '../store/repository.js';
-import type { TaskFiles } from '../store/task-files.js';
+import type { TaskFile, TaskFiles } from '../store/task-files.js';
 import type { Undos } from '../store/undos.js';
 import type { TaskWatcher } from '../store/watcher.js';
 import { cancelTask, observeAction, wrongState, type ActionOptions } from './actions.js';
+import { searchTasks, type OperatorFilter, type SearchResult } from './search.js';
 
 export interface OperatorOptions extends ActionOptions {
   readonly catalog: Catalog;
+  readonly clock: Clock;
   readonly undos: Undos;
   readonly files?: TaskFiles;
   readonly factory: TaskFactory;
@@ -29,6 +33,8 @@ export interface RetryAdvice {
   readonly possible: boolean;
   /** Why it needs force, if it does. */
   readonly risk?: string;
+  /** The id of an undo that has to end before it is possible. */
+  readonly undoing?: string;
 }
 
 interface Plan extends RetryPlan {
@@ -40,11 +46,27 @@ interface Plan extends RetryPlan {
   readonly opening: Action;
 }
 
-export interface OperatorFilter extends TaskFilter {
-  readonly tenant?: string;
-  /** An id within `tenant`, or else within the operator's scope. If that is all, it is of a caller without a tenant. */
-  readonly caller?: string;
+/** A task as operators see it, with its sensitive values masked. */
+export interface OperatorTask extends TaskRecord {
+  /** While it is held: one of each list has yet to approve. */
+  readonly approvers?: Approvals;
+  /** In a listing, where its error is `internal`: the message that callers are not told. */
+  readonly exception?: string;
 }
+
+export interface TaskDetails {
+  readonly task: OperatorTask;
+  readonly retry: RetryAdvice;
+  readonly undo?: OperatorTask;
+  readonly children: { readonly tasks: OperatorTask[]; readonly total: number };
+  readonly files: TaskFile[];
+  /** It goes on with the steps of the task's undo, if it has one. */
+  readonly log: LogEntry[];
+  /** The length of the whole log, for the next read's `after`. */
+  readonly cursor: number;
+}
+
+const MAX_CHILDREN_SHOWN = 50;
 
 /** The tasks in an operator's scope. Others do not exist. Whoever makes one has checked that the caller is an operator. */
 export class Operator {
@@ -54,12 +76,12 @@ export class Operator {
     private readonly scope: TenantScope,
   ) {}
 
-  async list({ caller: id, tenant, ...filter }: OperatorFilter): Promise<Page<TaskRecord>> {
-    if (tenant !== undefined && !isInScope(this.scope, { tenant })) return { tasks: [] };
-    const scope = tenant === undefined ? this.scope : { tenant };
-    const caller = id === undefined ? undefined : qualifiedId({ id, ...(scope !== 'all' && scope) });
-    const page = await listTasks(this.options.store, { scope, caller, withOnBehalf: true }, filter);
-    return { ...page, tasks: page.tasks.map((task) => this.withoutLog(task)) };
+  /** `countedAt` is from before the counts, so every task that has not changed since is in them. */
+  async list(filter: OperatorFilter): Promise<SearchResult<OperatorTask> & { countedAt: number }> {
+    const countedAt = this.options.clock.now();
+    const found = await searchTasks(this.options.store, this.scope, filter);
+    const tasks = await Promise.all(found.tasks.map((task) => this.withException(task)));
+    return { ...found, tasks, countedAt };
   }
 
   async get(id: string): Promise<TaskRecord> {
@@ -68,21 +90,40 @@ export class Operator {
     return task;
   }
 
-  /** The log goes on with the steps of the task's undo, if it has one. */
-  async show(id: string): Promise<{ task: TaskRecord; undo?: TaskRecord; log: LogEntry[] }> {
-    const { tasks, undos } = this.options;
+  /** @param after How many entries of the log to leave out, for a reader who has those. */
+  async show(id: string, after = 0): Promise<TaskDetails> {
+    const { store, tasks, undos } = this.options;
     const task = await this.get(id);
-    const undo = await undos.find(task);
+    const retry = await this.retryAdvice(task);
+    const [undo, children, files = []] = await Promise.all([
+      undos.find(task),
+      listChildren(store, id, MAX_CHILDREN_SHOWN),
+      this.options.files?.list(task),
+    ]);
     const undone = undo ? await tasks.filterLog(undo, (entry): entry is LogEntry => isUndoStep(entry)) : [];
-    const read = async () => [...(await tasks.log(id, 0, task.cursor)), ...undone];
-    const log = await readWithRoom(this.origin, task.bytes, read);
     const sensitive = this.sensitiveIn(task);
-    if (sensitive.length === 0) return { task, undo, log };
+    // The values to mask may be anywhere in the log.
+    const skip = sensitive.length > 0 ? 0 : Math.min(after, task.cursor);
+    const read = async () => [...(await tasks.log(id, skip, task.cursor - skip)), ...undone];
+    const log = await readWithRoom(this.origin, skip < task.cursor ? task.bytes : 0, read);
+    const details = {
+      task: this.withApprovers(task),
+      ...{ retry, undo, files },
+      children: { ...children, tasks: children.tasks.map((child) => this.withoutLog(child)) },
+      log: log.slice(after - skip),
+      cursor: task.cursor + undone.length,
+    };
+    if (sensitive.length === 0) return details;
+
     const mask = maskOf(sensitive, log);
     return {
-      task: maskTask(task, mask),
+      ...details,
+      task: maskTask(details.task, mask),
       undo: undo && maskTask(undo, mask),
-      log: log.map((entry) => maskEntry(entry, mask)),
+      children: { ...children, tasks: details.children.tasks.map((child) => maskTask(child, mask)) },
+      // Nothing in a file can be masked, so there is no link to it.
+      files: files.map(({ name, mediaType, size }) => ({ name: name && mask.text(name), mediaType, size })),
+      log: details.log.map((entry) => maskEntry(entry, mask)),
     };
   }
 
@@ -112,6 +153,7 @@ export class Operator {
       retries: retries.map(({ id }) => id),
       possible: plan !== undefined && !plan.undoing,
       risk: plan?.risk,
+      undoing: plan?.undoing?.id,
     };
   }
 
@@ -141,7 +183,7 @@ export class Operator {
     // The retry builds on the steps, so an undo that was waiting for this decision must never run.
     if (undo && !isFinal(undo.state)) {
       const { applied } = await tasks.update(undo.id, ({ isResumed }) =>
-        !isResumed ? [{ type: 'cancel' }] : undefined,
+        !isResumed ? [{ type: 'cancel', by: this.origin.caller.id }] : undefined,
       );
       if (!applied) throw stillUndoing(undo);
     }
@@ -167,13 +209,26 @@ export class Operator {
   }
 
   /** The values to mask are in the log. Where that is not read, the task's messages are masked whole. */
-  private withoutLog(task: TaskRecord): TaskRecord {
+  private withoutLog(stored: TaskRecord): OperatorTask {
+    const task = this.withApprovers(stored);
     const sensitive = this.sensitiveIn(task);
     if (sensitive.length === 0) return task;
     const masked = maskTask(task, new Mask(true));
     // A message may quote a callback URL, but a signal's name cannot.
     const showsName = task.waiting?.for === 'signal' && sensitive.every((field) => field === CALLBACK_TOKEN);
     return showsName ? { ...masked, waiting: task.waiting } : masked;
+  }
+
+  private withApprovers(task: TaskRecord): OperatorTask {
+    if (task.state !== 'awaiting_approval') return task;
+    return { ...task, approvers: missingApprovals(this.options.catalog, task) };
+  }
+
+  /** "Internal error" would be all that a listing says of such a task. */
+  private async withException(task: TaskRecord): Promise<OperatorTask> {
+    if (task.error?.code !== 'internal' || this.sensitiveIn(task).length > 0) return this.withoutLog(task);
+    const [last] = await this.options.tasks.log(task.id, task.cursor - 1, 1);
+    return { ...task, exception: last?.type === 'state' ? last.exception?.message : undefined };
   }
 
   private async *masked(

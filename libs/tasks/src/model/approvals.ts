@@ -2,6 +2,7 @@ import {
   encodeChecked,
   isAmong,
   isAnonymous,
+  type ApprovalRule,
   type Approvals,
   type Call,
   type Caller,
@@ -17,9 +18,13 @@ import { toCaller, type TaskRecord } from './record.js';
  * The whitelist as it is now decides, as it may have changed since the call. Where it asks for no approval, a held
  * task keeps what it was held for, since this process may be the one with the older configuration.
  */
+export function approvalRulesOf({ whitelist }: Catalog, task: TaskRecord): ApprovalRule[] {
+  const current = whitelist.approvalRulesFor(toCaller(task.caller), task.tool, task.metConditions ?? []);
+  return current.length > 0 ? current : (task.heldFor ?? []).map((approvers) => ({ approvers }));
+}
+
 export function requiredApprovals(catalog: Catalog, task: TaskRecord): Approvals {
-  const current = catalog.whitelist.approvalsFor(toCaller(task.caller), task.tool, task.metConditions ?? []);
-  return current.length > 0 ? current : (task.heldFor ?? []);
+  return approvalRulesOf(catalog, task).map(({ approvers }) => approvers);
 }
 
 /** @param also Counted as having approved, besides those who have. */

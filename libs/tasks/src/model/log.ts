@@ -96,6 +96,13 @@ export interface AnswerEntry {
   readonly message?: Json;
 }
 
+/** What a handler threw, as a developer needs it. It is for operators: callers get only the `Failure`. */
+export interface Exception {
+  readonly message: string;
+  /** With those of its causes. */
+  readonly stack?: string;
+}
+
 export interface StateEntry {
   readonly type: 'state';
   readonly state: TaskState;
@@ -105,8 +112,12 @@ export interface StateEntry {
   readonly error?: Failure;
   /** With `awaiting_approval`: the checked input, encoded. */
   readonly input?: string;
-  /** For operators: why the task went back to the queue. */
+  /** For operators: why the task went back to the queue, or what cut its last attempt off. */
   readonly reason?: string;
+  /** What ended the attempt before this state. */
+  readonly exception?: Exception;
+  /** For operators: who canceled it, if a caller or an operator did. */
+  readonly by?: string;
 }
 
 /** What a run adds to the log. */

@@ -4,6 +4,7 @@ import { sensitiveFieldsOf } from './log.js';
 import { amend, isSuspended, needsOperator } from './record.js';
 import type {
   AnswerEntry,
+  Exception,
   LogBody,
   RunEntry,
   SignalEntry,
@@ -16,7 +17,7 @@ import type { Claim, TaskRecord, Terms } from './record.js';
 /** How a run can end. */
 export type Ending =
   | { readonly type: 'complete'; readonly result: StoredResult }
-  | { readonly type: 'fail'; readonly error: Failure }
+  | { readonly type: 'fail'; readonly error: Failure; readonly exception?: Exception }
   | { readonly type: 'ask'; readonly questions: Questions; readonly scope?: string }
   /** The handler only waits. `wakeups` is the task's count as it was when the run began. */
   | {
@@ -38,7 +39,7 @@ export type Ending =
   | Interruption;
 
 /** The run ended before its handler had an answer. Whether the task runs again is decided here and nowhere else. */
-export type Interruption = { readonly type: 'interrupt' } & (
+export type Interruption = { readonly type: 'interrupt'; readonly exception?: Exception } & (
   { readonly cause: 'error'; readonly error: Failure } | { readonly cause: 'timeout' | 'crash' | 'shutdown' }
 );
 
@@ -81,7 +82,7 @@ export type Action =
   | { readonly type: 'timer' }
   /** From now on, a called task is to wake its parent. */
   | { readonly type: 'watch' }
-  | { readonly type: 'cancel'; readonly message?: string }
+  | { readonly type: 'cancel'; readonly message?: string; readonly by?: string }
   /** Ends a draft whose call became another task. */
   | { readonly type: 'continue'; readonly id: string }
   | { readonly type: 'subscribe'; readonly shell: string }
@@ -191,9 +192,10 @@ export function transition(task: TaskRecord, action: Action, timing: Timing): Tr
       return enter({
         state: 'canceled',
         error: { code: 'canceled', message: action.message ?? 'The task was canceled.' },
+        by: action.by,
       });
     case 'fail':
-      return enter({ state: 'failed', error: action.error });
+      return enter({ state: 'failed', error: action.error, exception: action.exception });
     case 'subscribe':
       return {
         record: amend(task, { followedVia: [...new Set([...(task.followedVia ?? []), action.shell])] }),
@@ -237,10 +239,10 @@ function entered(
   changes: Partial<TaskRecord> = {},
   before: readonly LogBody[] = [],
 ): Transition {
-  const { state, waiting, questions, error } = entry;
+  const { state, waiting, questions, error, exception } = entry;
   if (task.undoOf && error && state !== 'canceled') {
     const forOperator = { for: 'operator', message: error.message } as const;
-    return entered(task, { state: 'running', waiting: forOperator }, timing, changes, before);
+    return entered(task, { state: 'running', waiting: forOperator, exception }, timing, changes, before);
   }
   const changedAt = Math.max(timing.now, task.changedAt);
   return {
@@ -295,7 +297,7 @@ function answered(task: TaskRecord, answer: AnswerEntry, timing: Timing): Transi
 }
 
 function interrupted(task: TaskRecord, interruption: Interruption, timing: Timing): Transition {
-  const { cause } = interruption;
+  const { cause, exception } = interruption;
   const failures = task.failures + Number(cause === 'error' || cause === 'timeout');
   const crashes = task.crashes + Number(cause === 'crash');
   const soloCrashes = cause === 'crash' && task.claim?.solo ? (task.soloCrashes ?? 0) + 1 : task.soloCrashes;
@@ -303,14 +305,15 @@ function interrupted(task: TaskRecord, interruption: Interruption, timing: Timin
   const mayRunAgain = task.terms.replayable && !task.openSteps;
 
   if (!mayRunAgain || failures >= task.terms.attempts || crashesTooOften) {
-    return entered(task, { state: 'failed', error: failureOf(task, interruption) }, timing, {
+    const error = failureOf(task, interruption);
+    return entered(task, { state: 'failed', error, reason: cause, exception }, timing, {
       failures,
       crashes,
     });
   }
   const delay = backoff(failures, { first: timing.backoff, longest: MAX_BACKOFF_MS });
   const notBefore = failures > task.failures ? timing.now + delay : undefined;
-  return entered(task, { state: 'queued', reason: cause }, timing, {
+  return entered(task, { state: 'queued', reason: cause, exception }, timing, {
     failures,
     crashes,
     soloCrashes,

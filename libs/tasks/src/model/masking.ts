@@ -1,5 +1,5 @@
 import { decodeJson, encodeJson, isStoredFile, Mask, type Questions, type TaskEvent } from '#core';
-import type { LogEntry, StoredResult } from './log.js';
+import type { Exception, LogEntry, StoredResult } from './log.js';
 import type { TaskRecord } from './record.js';
 import { resultOf } from './views.js';
 
@@ -41,7 +41,9 @@ export function maskEntry(entry: LogEntry, mask: Mask): LogEntry {
     }
     case 'state': {
       const input = entry.input && maskJson(entry.input, mask);
-      return { ...maskState(entry, mask), input, result: entry.result && maskResult(entry.result, mask) };
+      const result = entry.result && maskResult(entry.result, mask);
+      const exception = entry.exception && maskException(entry.exception, (text) => mask.text(text));
+      return { ...maskState(entry, mask), input, result, exception };
     }
     case 'expect':
       return { ...entry, name: mask.text(entry.name), callbackToken: mask.data(entry.callbackToken) };
@@ -54,6 +56,10 @@ export function maskEntry(entry: LogEntry, mask: Mask): LogEntry {
     case 'guards':
       return entry;
   }
+}
+
+export function maskException({ message, stack }: Exception, mask: (text: string) => string): Exception {
+  return { message: mask(message), stack: stack && mask(stack) };
 }
 
 export function maskEvent(event: TaskEvent, mask: Mask): TaskEvent {

@@ -12,6 +12,7 @@ import {
   CANCELED,
   cutOff,
   endingAfter,
+  exceptionOf,
   internalFailure,
   reasonFor,
   RunEnded,
@@ -286,7 +287,7 @@ export class Run {
 
   /** Ends the run as if its handler had thrown, once the steps in flight are recorded. */
   fail(thrown: unknown): void {
-    if (this.#state === RUNNING) this.endAfterSteps(endingAfter(thrown, this, this.#finalErrors));
+    if (this.#state === RUNNING) this.endAfterSteps(endingAfter(thrown, this, this.#finalErrors, this.#mask));
   }
 
   /** The callback that threw was probably to settle a promise of the handler's, so nothing is waited for. */
@@ -295,7 +296,12 @@ export class Run {
     this.#isGivenUp = true;
     this.fail(error);
     if (this.#state.name === 'finishing')
-      this.end({ type: 'interrupt', cause: 'error', error: internalFailure(this.call) });
+      this.end({
+        type: 'interrupt',
+        cause: 'error',
+        error: internalFailure(this.call),
+        exception: exceptionOf(error, this.#mask),
+      });
   }
 
   /** Marks an error as one that fails the task without a retry, should the handler throw it. */
@@ -339,7 +345,11 @@ export class Run {
     // Until the task is known to be stored its caller gets this ending, and a call reported as failed must not go on.
     const ending: Ending =
       given.type === 'interrupt' && !this.task
-        ? { type: 'fail', error: cutOff(this.call, this.#writer?.openSteps, given) }
+        ? {
+            type: 'fail',
+            error: cutOff(this.call, this.#writer?.openSteps, given),
+            exception: given.exception,
+          }
         : given;
     this.#state = { name: 'ended', ending };
     if (this.#scope) this.#scope.run = undefined;

@@ -8,6 +8,7 @@ import {
   type TenantScope,
 } from '#core';
 import {
+  childrenIndex,
   contextPrefix,
   IDS_INDEX,
   idsStartingWith,
@@ -108,19 +109,22 @@ export async function countByState(
   return Object.fromEntries(counts) as TaskStats['states'];
 }
 
-export async function readStats(
-  store: Pick<Store, 'range' | 'count'>,
-  now: number,
-  scope?: TenantScope,
-): Promise<TaskStats> {
+export async function readStats(store: Pick<Store, 'range' | 'count'>, now: number): Promise<TaskStats> {
   const [states, [oldest]] = await Promise.all([
-    countByState((state) => countTasks(store, { scope }, { states: [state] })),
-    store.range<TaskRecord>(stateIndex('queued', { scope }), { limit: 1 }),
+    countByState((state) => countTasks(store, {}, { states: [state] })),
+    store.range<TaskRecord>(stateIndex('queued'), { limit: 1 }),
   ]);
   return {
     states,
     oldestQueuedMs: oldest ? Math.max(0, now - oldest.value.changedAt) : 0,
   };
+}
+
+/** The first of the tasks that one has called, with those that have not ended ahead of the others. */
+export async function listChildren(store: Pick<Store, 'range' | 'count'>, id: string, limit: number) {
+  const index = childrenIndex(id);
+  const [found, total] = await Promise.all([store.range<TaskRecord>(index, { limit }), store.count(index)]);
+  return { tasks: found.map(({ value }) => value), total };
 }
 
 /** How many undos wait for an operator. */

@@ -317,7 +317,8 @@ export class TaskRepository {
     // A called task or an undo is part of work that was accepted already, and must not fail it halfway.
     const isNewWork = isNew && !isHidden(after);
     const isChangeOfState =
-      size <= MAX_STATE_CHANGE_BYTES && entries.every(({ type }) => type === 'state' || type === 'decision');
+      size - exceptionBytes(entries) <= MAX_STATE_CHANGE_BYTES &&
+      entries.every(({ type }) => type === 'state' || type === 'decision');
     const maxBytes = isNewWork
       ? Math.floor(storedBytes * SHARE_FOR_NEW_WORK)
       : isChangeOfState || after.undoOf
@@ -389,6 +390,12 @@ export class TaskRepository {
     const limit = `${this.options.limits[setting]} ${what} (limits.${setting})`;
     return new TercetError('quota_exceeded', `You are at the limit of ${limit}. Try again later.`);
   }
+}
+
+/** An exception is short, and must not cost a caller who is at their quota the real ending of a task. */
+function exceptionBytes(entries: readonly LogEntry[]): number {
+  const last = entries.at(-1);
+  return last?.type === 'state' && last.exception ? Buffer.byteLength(JSON.stringify(last.exception)) : 0;
 }
 
 function holdsPermit({ claim, terms }: TaskRecord): boolean {

@@ -26,6 +26,14 @@ interface FileOwner {
   claim(): Promise<void>;
 }
 
+export interface TaskFile {
+  readonly name?: string;
+  readonly mediaType: string;
+  readonly size: number;
+  /** A new link to it. */
+  readonly url?: string;
+}
+
 /** Ties files to tasks: each is kept for as long as the task that needs it, and no longer. */
 export class TaskFiles {
   constructor(private readonly options: TaskFilesOptions) {}
@@ -55,6 +63,18 @@ export class TaskFiles {
     const owner = { caller: identityOf(caller), taskId };
     const parts = inherited.flatMap((entry) => (entry.type === 'step' ? (entry.parts ?? []) : []));
     for (const { fileId } of parts.filter(isStoredFile)) await this.options.files.move(fileId, owner);
+  }
+
+  /** The files that a task keeps, without those that its run is still writing. */
+  async list({ id, claim }: TaskRecord): Promise<TaskFile[]> {
+    const { files } = this.options;
+    const listed = [];
+    for await (const file of files.ofTask(id)) {
+      if (claim && file.claim === claim.token) continue;
+      const { name, mediaType } = files.detailsOf(file);
+      listed.push({ name, mediaType, size: file.size, url: files.linkTo(file.id) });
+    }
+    return listed;
   }
 
   async removeOf(taskId: string): Promise<void> {
