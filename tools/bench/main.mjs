@@ -32,7 +32,7 @@ program
   .option('--only <pattern>', 'only the rows whose name matches', (text) => new RegExp(text, 'i'))
   .option(
     '--stored <count>',
-    'how many tasks or records task-history, sleeping, overview and audit-search store',
+    'how many tasks or records task-history, task-search, sleeping, overview and audit-search store',
     count,
     1_000_000,
   )

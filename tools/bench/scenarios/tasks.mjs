@@ -1,6 +1,7 @@
 import { sleepingTasks } from '../measures/sleeping.mjs';
 import { soak } from '../measures/soak.mjs';
 import { streams } from '../measures/streams.mjs';
+import { taskSearch } from '../measures/task-search.mjs';
 import { keyedCalls, taskHistory, taskLatency, taskThroughput } from '../measures/tasks.mjs';
 import { dbos } from '../servers/peers.mjs';
 import { restate } from '../servers/restate.mjs';
@@ -65,6 +66,13 @@ export const tasks = {
     measure: taskHistory,
     setup: slow,
     groups: few.map((row, index) => [baseline(row), many[index]]),
+    optIn: true,
+  },
+  'task-search': {
+    about: "The console's requests for tasks and approvals, with many tasks stored",
+    measure: taskSearch,
+    setup: { ...slow, behaviors: true },
+    groups: many.map((row) => [row]),
     optIn: true,
   },
   sleeping: {
