@@ -3,7 +3,7 @@ import { ToolError } from 'tercet';
 import { describeEveryStore, temporaryFiles } from '#store/fixtures';
 import { harness } from '../../../libs/store/fixtures/harness.js';
 import { callerOf } from '../../e2e/src/support/caller.js';
-import { http, useGateways } from '../../e2e/src/support/gateways.js';
+import { bearer, http, useGateways } from '../../e2e/src/support/gateways.js';
 import { tool } from '../../e2e/src/support/tools.js';
 import { button, describeBrowser, rowsOf, visit, waitForText, waitForTexts } from './browser.js';
 
@@ -48,6 +48,18 @@ describeBrowser('the whole deployment', (open) => {
     await waitForTexts(rowsOf(page, 'Processes'), [/old-host.*Not reporting/, /worker 0$/]);
   });
 
+  test('shows an upstream that only another process cannot reach, and says if no audit is stored', async () => {
+    const store = newFile();
+    const partner = await start([lookup], {}, ['mcp']);
+    const upstreamsAt = (path) => ({ shop: { mcp: partner.url + path, headers: bearer('alice') } });
+    await start([], { store, upstreams: upstreamsAt('/nothing') }, ['worker']);
+    const gateway = await start([], { store, upstreams: upstreamsAt('/mcp'), audit: { retention: '0s' } });
+    const page = await open(gateway, 'olga');
+    await waitForTexts(rowsOf(page, 'Upstreams'), [/shop Up 1 Down for 1 of the other processes/]);
+    await visit(page, 'audit');
+    await waitForText(page, 'No new records are stored');
+  });
+
   test('an audit record opens, tells a denial from a typo, and leads to the reason and the task', async () => {
     const gateway = await start([lookup, mail]);
     const alice = callerOf(gateway, 'alice');
@@ -67,7 +79,8 @@ describeBrowser('the whole deployment', (open) => {
     const told = 'They were told The credentials are not valid.';
     const where = `Address 127.0.0.1 Via ANP Request id ${headers.get('x-request-id')}`;
     await openRecord('unauthenticated', told, 'Route POST /anp/rpc', where);
-    await button(page, 'Close').click();
+    await page.keyboard.press('Escape');
+    expect(await rowsOf(page, 'Audit records').locator(':focus').count()).toBe(1);
     await openRecord('unknown_tool', 'It may be a typo', 'Asked for lokup', 'Address 127.0.0.1');
     await button(page, 'Close').click();
     await openRecord('denied', 'The tool exists', 'Caller key:fiona Groups finance');

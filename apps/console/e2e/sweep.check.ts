@@ -1,3 +1,4 @@
+// Too slow for `npm test`, so it runs as `npm run check:console`.
 import { join } from 'node:path';
 import axe from 'axe-core';
 import { until } from '../../e2e/src/support/waiting.js';
@@ -8,8 +9,8 @@ const start = useBusyGateway();
 
 const WIDTHS = [390, 768, 1280];
 const THEMES = ['light', 'dark'];
-/** `SWEEP=full` runs axe at every width in both themes, and `SCREENSHOTS=<folder>` keeps a picture of each. */
-const { SWEEP, SCREENSHOTS } = process.env;
+/** A folder in which to keep a picture of every view, at each width and in each theme. */
+const { SCREENSHOTS } = process.env;
 
 /** A control that is pressed by keyboard. */
 const press = (name) => (page) => page.getByRole('button', { name }).first().press('Enter');
@@ -125,7 +126,6 @@ describeBrowser('every page', (open) => {
         await page.setViewportSize({ width, height: 900 });
         note(width, await page.evaluate(findOverflow));
         for (const colorScheme of THEMES) {
-          if (SWEEP !== 'full' && (width !== 1280 || colorScheme !== 'light')) continue;
           await page.emulateMedia({ colorScheme });
           note(`${width} ${colorScheme}`, await page.evaluate(findSeriousFaults, colorScheme === 'dark'));
           if (SCREENSHOTS)
