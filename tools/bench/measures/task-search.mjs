@@ -23,7 +23,7 @@ export const taskSearch = {
     approvals: 'Approvals ms',
     stored: 'Tasks',
   },
-  defaults: { warmup: 1, duration: 0.25, rounds: 9 },
+  defaults: { rounds: 9 },
 
   async open(stage, { server, setup }, { stored }) {
     const limits = { ...setup.config.limits, taskEvents: 20_000 };

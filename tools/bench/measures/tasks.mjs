@@ -97,7 +97,7 @@ export const taskLatency = {
 };
 
 /** Fills the store with real tasks, and gives the ids of some from all through its history. */
-export export async function fill(client, setup, total) {
+export async function fill(client, setup, total) {
   const ids = [];
   const batch = Math.min(Math.ceil(total / 10), 10_000);
   for (let stored = 0; stored < total;) {
