@@ -140,13 +140,15 @@ export class ClassSchema implements Schema {
     if (Array.isArray(value)) {
       return value.map((item, index) => this.convert(property, item, deferred, keys && [...keys, index]));
     }
-    if (becomes.name === 'Date') {
+    // Reading a function's name is slow, and this runs for every object of an input.
+    const builtIn = this.classes.has(becomes) ? undefined : becomes.name;
+    if (builtIn === 'Date') {
       const date = new Date(value as string);
       // RFC 3339 has leap seconds, and `Date` does not.
       if (Number.isNaN(date.getTime())) deferred?.issues.add(keys ?? [], 'expected a time that exists');
       return date;
     }
-    if (becomes.name === 'BigInt') {
+    if (builtIn === 'BigInt') {
       const integer = toBigint(value);
       if (integer === undefined) deferred?.issues.add(keys ?? [], INEXACT);
       return integer;
