@@ -37,7 +37,7 @@ assistant:
   instructions: Refund only what can be returned. Refunds are another team's work, so use the directory.
 
 directory:
-  via: [anp, a2a, mcp]
+  via: [anp, a2a, mcp, rest]
   registrants: [group:billing]
   readers: [group:support]
   invoke:
