@@ -20,5 +20,8 @@ Controller('mcp')(Mcp);
 class App {}
 Module({ controllers: [Mcp] })(App);
 
-const app = await NestFactory.create(App, new FastifyAdapter(), { logger: false });
+// As in Tercet, Fastify does not load its compilers for schemas.
+const compilersFactory = { buildValidator() {}, buildSerializer() {} };
+const adapter = new FastifyAdapter({ schemaController: { compilersFactory } });
+const app = await NestFactory.create(App, adapter, { logger: false });
 await app.listen(setup.port, '127.0.0.1');

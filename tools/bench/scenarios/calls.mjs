@@ -1,7 +1,17 @@
 import { callers } from '../measures/callers.mjs';
 import { latency, load } from '../measures/load.mjs';
 import { start } from '../measures/start.mjs';
-import { a2aSdk, fastmcp, fastmcpEdge, floors, mcpNest, sdk1, sdk2, upstream } from '../servers/peers.mjs';
+import {
+  a2aSdk,
+  fastmcp,
+  fastmcpEdge,
+  floors,
+  mcpNest,
+  sdk1,
+  sdk2,
+  startFloor,
+  upstream,
+} from '../servers/peers.mjs';
 import { tercet } from '../servers/tercet.mjs';
 import { a2aMessage, a2aTask, anpCall, mcpCall, mcpList, restCall } from '../traffic.mjs';
 import { aside, baseline, row, usual } from './row.mjs';
@@ -127,7 +137,12 @@ export const calls = {
     about: 'Start-up, 20 tools',
     measure: start,
     setup: usual,
-    groups: [[tercet, sdk2, mcpNest, fastmcp].map((server) => row(server, call))],
+    groups: [
+      [
+        ...[tercet, sdk2, mcpNest, fastmcp].map((server) => row(server, call)),
+        row(startFloor, mcpCall('bare')),
+      ],
+    ],
   },
   'stdio-start': { about: 'Start-up on stdio, 20 tools', measure: start, setup: stdio, groups: [stdioRows] },
 };

@@ -69,6 +69,8 @@ export const floors = [
   server('nest.mjs', 'Floor: Nest with one guard'),
 ];
 
+export const startFloor = server('start-floor.mjs', 'Floor: Nest, SQLite, module hooks and class-validator');
+
 export const jsonFloor = server('json.mjs', 'Floor: JSON alone');
 
 /** It shares the client's core, and leaves the other to the gateway. */

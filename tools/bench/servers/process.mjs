@@ -8,6 +8,9 @@ const TICKS_PER_SECOND = Number(execFileSync('getconf', ['CLK_TCK']));
 
 const read = (pid, file) => readFileSync(`/proc/${pid}/${file}`, 'utf8');
 
+const megabytesOf = (pid, field) =>
+  (new RegExp(`^${field}:\\s*(\\d+)`, 'm').exec(read(pid, 'status'))[1] * 1024) / 1e6;
+
 export function accepts(port) {
   const socket = connect(port, '127.0.0.1');
   return once(socket, 'connect').finally(() => socket.destroy());
@@ -66,7 +69,13 @@ export class Process {
   }
 
   residentMegabytes() {
-    return this.#total((pid) => (/^VmRSS:\s*(\d+)/m.exec(read(pid, 'status'))[1] * 1024) / 1e6);
+    return this.#total((pid) => megabytesOf(pid, 'VmRSS'));
+  }
+
+  /** The pages of Node's own program that are in the resident size of both a process and its child. */
+  sharedMegabytes() {
+    const mapped = this.pids.map((pid) => megabytesOf(pid, 'RssFile'));
+    return mapped.length > 1 ? Math.min(...mapped) : 0;
   }
 
   kill() {
