@@ -11,7 +11,7 @@ export type RankedQuery = Query & { readonly q: string };
 /** A page looks up every match before it too, so that entries which are gone shift no replica's pages. */
 const MAX_RESULTS = 1000;
 /** A match that scores less than this share of the best has only a word that says little. */
-const MIN_SHARE_OF_BEST = 0.1;
+const MIN_SHARE_OF_BEST = 0.2;
 const INDEXES = { max: 10_000, ttl: 3_600_000, ttlAutopurge: true, updateAgeOnGet: true };
 
 /** Finds this directory's own entries by words. Each tenant has an index of its own, for as long as it searches. */
@@ -33,7 +33,6 @@ export class RankedSearch {
         (agentId === undefined || position.startsWith(`${agentId} `)) &&
         (action === undefined || position.endsWith(` ${action}`)),
     );
-    matches.sort(bestFirst);
 
     const results: AgentAction[] = [];
     let lowest = 0;
@@ -61,11 +60,6 @@ export class RankedSearch {
     this.indexes.set(key, index);
     return index;
   }
-}
-
-/** Equal scores are in the order of a search without words, which is the same on every replica. */
-function bestFirst(a: Match, b: Match): number {
-  return b.score - a.score || (a.id < b.id ? -1 : 1);
 }
 
 /** Each match with its agent as the store has it now, which is read once. */
@@ -98,10 +92,7 @@ export async function rankTogether(
   for (const result of byPosition.values())
     index.add(textOf({ agentId: result.agentId, name: result.name }, result));
   // The rest were found by what their agent says of itself, which a result does not have.
-  const ranked = index
-    .rank(q)
-    .sort(bestFirst)
-    .flatMap(({ id }) => byPosition.get(id) ?? []);
+  const ranked = index.rank(q).flatMap(({ id }) => byPosition.get(id) ?? []);
   return [...new Set([...ranked, ...byPosition.values()])];
 }
 

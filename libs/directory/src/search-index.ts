@@ -29,12 +29,12 @@ export function textOf(
   { action, description = '', tags = [], examples }: Capability,
 ): SearchText {
   const cut = (words: readonly (string | undefined)[]) => words.join(' ').slice(0, MAX_DETAILS);
-  const ofAgent = cut([agent.name, ...(agent.tags ?? []), agent.description]);
   return {
     id: positionOf({ agentId: agent.agentId, action }),
-    name: action,
-    description: `${cut(tags)} ${description.slice(0, MAX_DESCRIPTION)}`,
-    details: `${cut(wordsInExamples(examples))} ${ofAgent}`,
+    name: `${action} ${cut(tags)}`,
+    description: description.slice(0, MAX_DESCRIPTION),
+    details: cut(wordsInExamples(examples)),
+    context: cut([agent.name, ...(agent.tags ?? []), agent.description]),
   };
 }
 

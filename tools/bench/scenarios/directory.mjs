@@ -16,12 +16,12 @@ export const directory = {
     optIn: true,
   },
   'directory-ranking': {
-    about: 'Where the right one of 500 entries is, for 50 model-labelled queries',
+    about: 'Where the right one of 500 entries is, for model-labelled queries',
     measure: directoryRanking,
     groups: [
       [
-        row(tercet, undefined, 'queries that it was tuned on', { queries: 'tuning' }),
-        row(tercet, undefined, 'held-out queries', { queries: 'heldOut' }),
+        row(tercet, undefined, '150 that it was tuned on', { queries: 'tuning' }),
+        row(tercet, undefined, '50 held out', { queries: 'heldOut' }),
       ],
     ],
   },

@@ -20,6 +20,15 @@ const WORD = /[\p{L}\p{M}\p{N}]{1,64}/gu;
 /** Splits `findOrders`, `PDFFile` and `oauth2`, but not `s3`. */
 const PART_BOUNDARY = /(?<=\p{Ll})(?=\p{Lu})|(?<=[\p{Lu}\p{N}])(?=\p{Lu}\p{Ll}{2})|(?<=\p{L}{3})(?=\p{N})/u;
 
+/** Words that in a request are mostly a value or a turn of phrase, and only now and then its subject. */
+const WEAK_TERMS = new Set(
+  stemsOf(`one two three four five six seven eight nine ten eleven twelve today tomorrow yesterday tonight morning
+  afternoon evening monday tuesday wednesday thursday friday saturday sunday day week weekend month year next last new long
+  back out go get give put make take run set`),
+);
+
+export const isWeak = (term: string) => WEAK_TERMS.has(term);
+
 /** What a text is indexed under, and what a query looks for: the stems of its words, without the filler. */
 export function termsOf(text: string): string[] {
   return text

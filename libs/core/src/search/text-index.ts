@@ -1,13 +1,16 @@
 import MiniSearch from 'minisearch';
-import { termsOf } from './terms.js';
+import { isWeak, termsOf } from './terms.js';
 
 /** The text of something that can be found. */
 export interface SearchText {
   readonly id: string;
+  /** With its title or its tags. */
   readonly name: string;
   readonly description?: string;
-  /** What says less about it, such as its fields, its examples or what it is a part of. */
+  /** What says less about it, such as its fields and its examples. */
   readonly details?: string;
+  /** What it shares with others, such as the description of its agent. */
+  readonly context?: string;
 }
 
 export interface Match {
@@ -23,9 +26,10 @@ interface WantedTerm {
 }
 
 /** https://en.wikipedia.org/wiki/Okapi_BM25. `k` is twice the usual, as a word of a description counts twice. */
-const BM25 = { k: 2.4, b: 0.5, d: 0 };
-const COMPLETION_WEIGHT = 0.4;
-const CORRECTION_WEIGHT = 0.4;
+const BM25 = { k: 2.4, b: 0.75, d: 0 };
+/** For a weak word, and for a guess at what an unknown one was meant to be. */
+const LOW_WEIGHT = 0.4;
+const CONTEXT_WEIGHT = 0.25;
 const MAX_GUESSES = 25;
 /** How many letters of a word a stem may lack. */
 const MAX_SUFFIX = 3;
@@ -38,15 +42,18 @@ const MAX_OCCURRENCES = 150_000;
 export class TextIndex extends MiniSearch<SearchText> {
   constructor() {
     super({
-      fields: ['terms'],
-      extractField: (text, field) => (field === 'id' ? text.id : weightedTerms(text).join(' ')),
+      fields: ['own', 'context'],
+      extractField: (text, field) => {
+        if (field === 'id') return text.id;
+        return (field === 'own' ? weightedTerms(text) : termsOf(text.context ?? '')).join(' ');
+      },
       tokenize: (terms) => terms.split(' '),
       processTerm: (term) => term,
     });
   }
 
   /**
-   * The best match first. The rarest words choose the candidates, and the commonest may be left out.
+   * The best match first, and equals by id. The rarest words choose the candidates, and the commonest may be left out.
    * @param accept Narrows the search to some ids.
    */
   rank(query: string, accept: (id: string) => boolean = () => true): Match[] {
@@ -56,28 +63,33 @@ export class TextIndex extends MiniSearch<SearchText> {
       .sort((a, b) => a.count - b.count)
       .filter(({ count }, at) => (occurrences += count) <= MAX_OCCURRENCES || at === 0);
     const candidates = new Set<string>();
-    return this.search(query, {
+    const found = this.search(query, {
       tokenize: () => terms.map(({ term }) => term),
       bm25: BM25,
+      boost: { context: CONTEXT_WEIGHT },
       boostTerm: (_term, at) => terms[at]?.weight ?? 1,
       boostDocument: (id: string) => {
         if (candidates.size < MAX_CANDIDATES && accept(id)) candidates.add(id);
         return Number(candidates.has(id));
       },
     });
+    // The library multiplies a score by the number of words that match, with which two common ones beat a telling one.
+    return found
+      .map(({ id, score, queryTerms }) => ({ id: id as string, score: score / queryTerms.length }))
+      .sort((a, b) => b.score - a.score || (a.id < b.id ? -1 : 1));
   }
 
   /** The term itself if any text has it. Otherwise those that it may be the start of, or else a misspelling of. */
   private termsFor(term: string): WantedTerm[] {
     const weighted = (terms: Iterable<string>, weight: number) =>
       [...terms].slice(0, MAX_GUESSES).map((each) => ({ term: each, weight, count: this.countOf(each) }));
-    if (this._index.has(term)) return weighted([term], 1);
-    const completions = term.length > 2 ? weighted(this._index.atPrefix(term).keys(), COMPLETION_WEIGHT) : [];
+    if (this._index.has(term)) return weighted([term], isWeak(term) ? LOW_WEIGHT : 1);
+    const completions = term.length > 2 ? weighted(this._index.atPrefix(term).keys(), LOW_WEIGHT) : [];
     if (completions.length > 0) return completions;
     // A misspelt word may have kept an ending that the stemmer takes off the right one: "custmer", but "custom".
     for (let length = term.length; length > 4 && length >= term.length - MAX_SUFFIX; length--) {
       const near = this._index.fuzzyGet(term.slice(0, length), 1);
-      if (near.size > 0) return weighted(near.keys(), CORRECTION_WEIGHT);
+      if (near.size > 0) return weighted(near.keys(), LOW_WEIGHT);
     }
     return [];
   }
