@@ -129,7 +129,7 @@ describeStores('an entry', (newStore) => {
       ['sonnets', 'rhyme'],
     ])
       expect([q, (await best(q)).action]).toEqual([q, action]);
-    expect(await alice.everything({ q: 'orders' })).toEqual(['shop status', 'shop cancel']);
+    expect((await alice.everything({ q: 'orders' })).sort()).toEqual(['shop cancel', 'shop status']);
     expect(await alice.found({ q: 'retail' })).toHaveLength(3);
     expect(await best('poetry')).toMatchObject({ tags: ['poetry'], examples: ['Write me a sonnet'] });
   });

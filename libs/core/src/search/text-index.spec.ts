@@ -2,9 +2,9 @@ import { TextIndex } from './text-index.js';
 
 test('a text with a rare word is found, however many others have the common one', () => {
   const index = new TextIndex();
-  for (let n = 0; n < 10_050; n++) index.add({ id: `${n}`, name: '', details: 'order' });
+  for (let n = 0; n < 2050; n++) index.add({ id: `${n}`, name: '', details: 'order' });
   index.add({ id: 'rare', name: '', details: 'order refund' });
   const matches = index.rank('orders to refund');
-  expect([matches[0].id, matches.length]).toEqual(['rare', 10_000]);
-  expect(index.rank('order', (id) => id === '10049')).toMatchObject([{ id: '10049' }]);
+  expect([matches[0].id, matches.length]).toEqual(['rare', 2000]);
+  expect(index.rank('order', (id) => id === '2049')).toMatchObject([{ id: '2049' }]);
 });

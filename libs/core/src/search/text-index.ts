@@ -35,8 +35,9 @@ const MAX_GUESSES = 25;
 const MAX_SUFFIX = 3;
 
 /** The library scores every text that has any of the words, which takes too long for the commonest in a large index. */
-const MAX_CANDIDATES = 10_000;
-const MAX_OCCURRENCES = 150_000;
+const MIN_CANDIDATES = 2000;
+const CANDIDATE_SHARE = 0.05;
+const OCCURRENCES_PER_CANDIDATE = 5;
 
 /** Ranked search over texts in memory. It allows for plurals, filler words, unfinished words and typing errors. */
 export class TextIndex extends MiniSearch<SearchText> {
@@ -58,10 +59,13 @@ export class TextIndex extends MiniSearch<SearchText> {
    */
   rank(query: string, accept: (id: string) => boolean = () => true): Match[] {
     const wanted = [...new Set(termsOf(query))].flatMap((term) => this.termsFor(term));
+    const maxCandidates = Math.max(MIN_CANDIDATES, this.documentCount * CANDIDATE_SHARE);
     let occurrences = 0;
     const terms = wanted
       .sort((a, b) => a.count - b.count)
-      .filter(({ count }, at) => (occurrences += count) <= MAX_OCCURRENCES || at === 0);
+      .filter(
+        ({ count }, at) => (occurrences += count) <= maxCandidates * OCCURRENCES_PER_CANDIDATE || at === 0,
+      );
     const candidates = new Set<string>();
     const found = this.search(query, {
       tokenize: () => terms.map(({ term }) => term),
@@ -69,7 +73,7 @@ export class TextIndex extends MiniSearch<SearchText> {
       boost: { context: CONTEXT_WEIGHT },
       boostTerm: (_term, at) => terms[at]?.weight ?? 1,
       boostDocument: (id: string) => {
-        if (candidates.size < MAX_CANDIDATES && accept(id)) candidates.add(id);
+        if (candidates.size < maxCandidates && accept(id)) candidates.add(id);
         return Number(candidates.has(id));
       },
     });
