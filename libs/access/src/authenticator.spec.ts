@@ -91,6 +91,18 @@ describe("today's credentials", () => {
   });
 });
 
+test.each([
+  [[{ url: 'https://192.0.2.1' }], /the url gives no DID/],
+  [[{ url: 'support' }], /publicUrl/],
+  [[{ url: 'https://a.example', caller: 'group:agents' }], /expected one caller/],
+  [
+    [{ url: 'https://a.example' }, { url: 'https://b.example', caller: 'did:wba:a.example' }],
+    /a different caller/,
+  ],
+])('the gateways %j are refused', (gateways, message) => {
+  expect(authSettings.safeParse({ gateways }).error.issues[0].message).toMatch(message);
+});
+
 test('a stored caller keeps whom they called for, and is revoked when their gateway is no longer listed', () => {
   const onBehalfOf = { id: 'key:ada', groups: [], scopes: [], claims: {} };
   const caller = { ...onBehalfOf, id: 'did:wba:support.example.org', onBehalfOf };

@@ -16,10 +16,10 @@ const gateway = z
       .optional()
       .describe('Who it is when it calls. The default is the DID at its url.'),
   })
-  .transform(({ url, caller = didAt(new URL(url))?.id }, context) => {
-    if (caller !== undefined) return { url: url.replace(/\/+$/, ''), caller };
-    context.addIssue({ code: 'custom', path: ['caller'], message: 'is missing, and the url gives no DID' });
-    return z.NEVER;
+  .transform(({ url, caller = didAt(new URL(url))?.id }) => ({ url: url.replace(/\/+$/, ''), caller }))
+  .refine(({ caller }) => caller !== undefined, {
+    path: ['caller'],
+    error: 'is missing, and the url gives no DID',
   });
 
 export const gatewaySettings = z

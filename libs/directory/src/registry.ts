@@ -2,6 +2,7 @@ import {
   prefixedStore,
   quote,
   TercetError,
+  timePosition,
   type Caller,
   type Change,
   type PrefixedStore,
@@ -29,8 +30,6 @@ export const INDEX = {
   entries: (owner: string) => `directory/entries/${owner}`,
   reservations: (owner: string) => `directory/reservations/${owner}`,
 };
-
-const timePosition = (time: number) => String(Math.max(0, Math.floor(time))).padStart(15, '0');
 
 const SCAN_PAGE_SIZE = 100;
 const RESERVED_MS = 7 * 86_400_000;

@@ -1,6 +1,6 @@
 import { randomBytes, randomUUID } from 'node:crypto';
 import { addAbortSignal, PassThrough, pipeline } from 'node:stream';
-import { authenticatedId, isSameCaller, MemoryBudget, storedBytesOf, TercetError } from '#core';
+import { authenticatedId, isSameCaller, MemoryBudget, storedBytesOf, TercetError, timePosition } from '#core';
 import type { CallerIdentity, FileStream, Listed, Secrets, Store } from '#core';
 import { CHUNK_BYTES, chunkName, decryptChunk, encryptChunks, KEY_BYTES } from './chunks.js';
 import type { FileStorage } from './storage.js';
@@ -48,7 +48,6 @@ export interface Download extends Pick<FileRecord, 'id' | 'caller' | 'size'>, Om
 const fileKey = (id: string) => `file/${id}`;
 const taskIndex = (taskId: string) => `files/task/${taskId}`;
 const INDEXES = { unconfirmed: 'files/unconfirmed', confirmed: 'files/confirmed' };
-const timePosition = (time: number) => String(Math.max(0, Math.floor(time))).padStart(13, '0');
 
 const DETAILS_PURPOSE = 'files';
 const LINK_PURPOSE = 'file-links';

@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
 import type { OpenSession, SessionsOptions, SessionState, SessionStore } from '#clients';
-import { qualifiedId, type Caller, type JsonObject, type Update } from '#core';
+import { qualifiedId, timePosition, type Caller, type JsonObject, type Update } from '#core';
 import type { AdapterContext, Deployment } from './adapter.js';
 import { callerIndex, PAGE_SIZE, takeRecord, type CallerRecord } from './caller-records.js';
 import { actsAsCaller } from './settings.js';
@@ -18,8 +18,6 @@ interface Sealed {
 const DEFAULTS = { http: { max: 10_000, idle: 30 * 60_000 }, child: { max: 32, idle: 15 * 60_000 } };
 /** How long an idle record stays when no process is left to end its session. */
 const GRACE_MS = 5 * 60_000;
-
-const timePosition = (time: number) => String(Math.floor(time)).padStart(15, '0');
 
 /** How an MCP upstream keeps its callers apart, unless they are to share one session. */
 export function sessionsOf({

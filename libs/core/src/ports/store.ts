@@ -154,6 +154,9 @@ export interface Listed<T> extends Stored<T> {
   readonly position: string;
 }
 
+/** A time as the start of a position, so that an index is in the order of time. */
+export const timePosition = (time: number) => String(Math.max(0, Math.floor(time))).padStart(13, '0');
+
 /** Both bounds are exclusive, and compare byte by byte. */
 export interface Bounds {
   readonly above?: string;
