@@ -36,10 +36,22 @@ describe('the contract fails a shell that', () => {
       /ToolError/,
       (client) => ({ call: (tool) => client.call(tool, {}).catch(String) }),
     ],
+    ['drops the message of a condition', /condition/, rethrow(() => new Error('Forbidden'))],
+    ['drops the link to a file', /link/, () => ({ call: async () => ({ content: [] }) })],
+    [
+      "keeps tasks under the caller's id alone",
+      /tenants/,
+      withTasks(({ get }) => ({ get: (id) => get(id).catch(() => ({ state: 'input_required' })) })),
+    ],
+    [
+      'shows a wait as a question',
+      /signal/,
+      withTasks(({ get }) => ({ get: async (id) => ({ ...(await get(id)), state: 'input_required' }) })),
+    ],
     ['ignores a cancel', /^cancels/, withTasks(() => ({ cancel: async () => {} }))],
     [
       'loses questions',
-      /question/,
+      /^carries a question/,
       withTasks(({ get }) => ({ get: async (id) => ({ ...(await get(id)), questions: {} }) })),
     ],
   ])('%s', async (_fault, title, change) => {

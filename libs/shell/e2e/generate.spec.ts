@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { AUTH, http } from '../../../apps/e2e/src/support/gateways.js';
@@ -11,7 +12,7 @@ test('a generated shell and toolset pass their own tests, and are served with th
     run(['generate', 'shell', 'team-chat'], { cwd }),
     run(['generate', 'toolset', 'order-history', '--dir', 'src'], { cwd }),
   ]);
-  expect(await run(['test'], { cwd })).toMatchObject({ code: 0, stdout: expect.stringMatching(/pass 18\b/) });
+  expect(await run(['test'], { cwd })).toMatchObject({ code: 0, stdout: expect.stringMatching(/pass 22\b/) });
 
   const settings = printed.map(({ stdout }) => stdout.split('tercet.yaml:\n')[1].replace(/^ {2}/gm, ''));
   const auth = { apiKeys: [{ ...AUTH.apiKeys[0], groups: ['developers'] }] };
@@ -21,9 +22,15 @@ test('a generated shell and toolset pass their own tests, and are served with th
   expect((await http(`${url}/team-chat/call`, { key: 'alice', body })).body.title).toBe('The first record');
 }, 120_000);
 
-test("the guide's shell passes the contract", async () => {
+test("the guide's shell passes the contract, and is still the one that 0.1.0 published", async () => {
+  const hash = createHash('sha256');
+  for (const file of ['shell', 'shell.test'])
+    hash.update(readFileSync(join(ROOT, `examples/custom-shell/src/slash.${file}.ts`)));
+  // Users have copied these files. If they must change, that is a break, and CHANGELOG.md needs its upgrade step.
+  expect(hash.digest('hex')).toBe('c4442f0ce98c73194336b9a34cbb45bb0541a5e6c208e7426197e52c513ece97');
+
   const ran = await run(['test', 'examples/custom-shell'], { cwd: ROOT });
-  expect(ran).toMatchObject({ code: 0, stdout: expect.stringMatching(/pass 15\b/) });
+  expect(ran).toMatchObject({ code: 0, stdout: expect.stringMatching(/pass 19\b/) });
 }, 120_000);
 
 test('tercet test fails when a test does, and when there is none', async () => {

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { rejectionMessage, SECRET, type Checks } from './fixture.js';
 
-const SHARED = ['ask', 'crash', 'echo', 'held', 'limited', 'lingering', 'refuse', 'slow'];
+const SHARED = 'ask crash download echo held limited lingering refuse signaled slow whoami'.split(' ');
 
 export const callChecks: Checks = {
   async "lists each caller's own tools, and no others"({ alice, bob }) {
@@ -55,5 +55,23 @@ export const callChecks: Checks = {
     assert.match(await rejectionMessage(alice.call('limited'), 'rate_limited'), /1\/d/);
     await bob.call('limited');
     assert.deepEqual(ran, ['limited', 'limited']);
+  },
+
+  async "applies a rule's condition to the listing and to the input"({ acme, globex, ran }) {
+    assert.ok((await acme.list()).includes('acmes_only'), 'A true condition must list its tool.');
+    assert.ok(!(await globex.list()).includes('acmes_only'), 'A false condition must hide its tool.');
+    const refusal = await rejectionMessage(acme.call('regional', { text: 'us' }), 'forbidden');
+    assert.match(refusal, /Only your own region\./);
+    assert.deepEqual(ran, []);
+    await globex.call('regional', { text: 'us' });
+    assert.deepEqual(ran, ['regional']);
+  },
+
+  async 'gives a link to a stored file, which needs no credentials'({ alice }) {
+    const result = JSON.stringify(await alice.call('download', { text: 'a,é\n' }));
+    // Each protocol has a form of its own for a link.
+    const [link] =
+      /http:[^"\s]+\/files\/[^"\s\\]+/.exec(result) ?? assert.fail(`There is no link in ${result}.`);
+    assert.equal(await (await fetch(link)).text(), 'a,é\n');
   },
 };

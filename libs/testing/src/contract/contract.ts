@@ -41,13 +41,13 @@ async function runCheck(
   { shell, connect, options }: ContractOptions,
 ) {
   const name = typeof shell === 'string' ? shell : shell.name;
-  const { modules, expose, ran, gate } = createFixture(name);
+  const { modules, apiKeys, expose, ran, gate, callbackUrl } = createFixture(name);
   const gateway = await startGateway({
     modules,
     parts: [name, 'worker'],
     config: {
       shells: typeof shell === 'string' ? [] : [shell],
-      auth: { apiKeys: ['alice', 'bob'].map((id) => ({ id, key: id, groups: ['callers'] })) },
+      auth: { apiKeys },
       expose,
       tasks: { wait: '100ms', backoff: '1ms', drain: '0s' },
       ...(options && { [name]: options }),
@@ -60,15 +60,18 @@ async function runCheck(
     timer = setTimeout(
       reject,
       TIMEOUT_MS,
-      new Error('No answer came. Does the shell wait for a task to end?'),
+      new Error('No answer came. Does the shell wait for a task to end, or leave out its "waiting"?'),
     );
   });
   try {
-    const [alice, bob] = [
-      withHeaders({ authorization: 'Bearer alice' }),
-      withHeaders({ authorization: 'Bearer bob' }),
-    ];
-    await Promise.race([check({ alice, bob, withHeaders, ran, gate }), timeout]);
+    const withKey = (key: string) => withHeaders({ authorization: `Bearer ${key}` });
+    const callers = {
+      alice: withKey('alice'),
+      bob: withKey('bob'),
+      acme: withKey('acme'),
+      globex: withKey('globex'),
+    };
+    await Promise.race([check({ ...callers, withHeaders, ran, gate, callbackUrl }), timeout]);
   } finally {
     clearTimeout(timer);
     gate.opened.resolve();

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { rejectionMessage, type Checks, type CheckContext } from './fixture.js';
 
 const finishesAsTask =
@@ -41,6 +42,28 @@ export const taskChecks: Checks = {
     assert.equal((await alice.get(id)).state, 'input_required');
   },
 
+  async 'keeps apart two callers with one id in different tenants'({ acme, globex }) {
+    assert.deepEqual(await acme.call('whoami'), { tenant: 'acme', claims: { region: 'eu' } });
+    assert.deepEqual(await globex.call('whoami'), { tenant: 'globex', claims: { region: 'us' } });
+    const id = await acme.start('ask');
+    await acme.wait(id);
+    await rejectionMessage(globex.get(id), 'unknown_task');
+    await rejectionMessage(globex.cancel(id), 'unknown_task');
+    assert.equal((await acme.get(id)).state, 'input_required');
+  },
+
+  async 'says that a task waits for a signal, which its caller cannot send'({ alice, callbackUrl }) {
+    const id = await alice.start('signaled');
+    const url = await callbackUrl;
+    let task = await alice.get(id);
+    while (task.state === 'running' && !task.waiting) task = await sleep(20).then(() => alice.get(id));
+    assert.deepEqual([task.state, task.waiting?.for, task.waiting?.name], ['running', 'signal', 'paid']);
+    await assert.rejects(alice.respond(id, { paid: { text: 'forged' } }));
+    const headers = { 'content-type': 'application/json' };
+    await fetch(url, { method: 'POST', headers, body: JSON.stringify({ text: 'settled' }) });
+    assert.deepEqual((await alice.wait(id)).result, { text: 'settled' });
+  },
+
   async 'cancels a running task'({ alice, gate }) {
     const id = await alice.start('slow', { text: '' });
     await gate.reached.promise;
@@ -63,7 +86,8 @@ export const taskChecks: Checks = {
 
   async 'holds a call that needs approval, which its caller cannot give'({ alice, ran }) {
     const id = await alice.start('held');
-    await assert.rejects(alice.respond(id, { approve: true }));
+    // A protocol may refuse this, or answer with the unchanged task as A2A does.
+    await Promise.allSettled([alice.respond(id, { approve: true })]);
     assert.deepEqual({ state: (await alice.get(id)).state, ran }, { state: 'awaiting_approval', ran: [] });
   },
 };
