@@ -6,9 +6,11 @@ import { ROOT, useProcesses } from '../../../apps/e2e/src/support/processes.js';
 const { project } = useProcesses();
 const pages = [
   'README.md',
+  'CHANGELOG.md',
+  ...readdirSync(join(ROOT, 'examples')).map((name) => `examples/${name}/README.md`),
   ...readdirSync(join(ROOT, 'docs'), { recursive: true }).map((file) => `docs/${file}`),
 ]
-  .filter((page) => page.endsWith('.md'))
+  .filter((page) => page.endsWith('.md') && existsSync(join(ROOT, page)))
   .map((page) => ({ page, text: readFileSync(join(ROOT, page), 'utf8') }));
 
 test('every example in the manual that stands on its own compiles against the built package', () => {
@@ -54,11 +56,25 @@ test("the stack's nginx treats requests as the manual's does", () => {
   expect(directives(shipped)).toContain('  proxy_set_header Host $host;');
 });
 
-test('every link in the manual leads to a file', () => {
+/** The anchors that GitHub gives to a page's headings. */
+const anchorsOf = (text) =>
+  [...text.replace(/^```[^]*?^```/gm, '').matchAll(/^#+ (.*)/gm)].map(([, heading]) =>
+    heading
+      .toLowerCase()
+      .replace(/[^\p{L}\p{N} _-]/gu, '')
+      .replaceAll(' ', '-'),
+  );
+
+test('every link in the manual leads to a file, and to a heading if it names one', () => {
+  const leadsSomewhere = (page, link) => {
+    const [target, anchor] = link.split('#');
+    const file = join(ROOT, target ? join(dirname(page), target) : page);
+    return existsSync(file) && (!anchor || anchorsOf(readFileSync(file, 'utf8')).includes(anchor));
+  };
   const broken = pages.flatMap(({ page, text }) =>
-    [...text.matchAll(/\]\((?!https?:|#)([^)#]+)/g)]
-      .filter(([, target]) => !existsSync(join(ROOT, dirname(page), target)))
-      .map(([, target]) => `${page}: ${target}`),
+    [...text.matchAll(/\]\((?!https?:)([^)]+)\)/g)]
+      .filter(([, link]) => !leadsSomewhere(page, link))
+      .map(([, link]) => `${page}: ${link}`),
   );
   expect(broken).toEqual([]);
 });
