@@ -8,6 +8,7 @@ import {
   button,
   choose,
   codeText,
+  confirm,
   describeBrowser,
   rowsOf,
   waitForText,
@@ -249,7 +250,7 @@ describeBrowser('the console', (open) => {
     const shown = await codeText(page.getByRole('dialog'), 'Input');
     expect(JSON.parse(shown)).toEqual(input);
     expect(shown).toContain(String.raw`ann\u202e\u200b`);
-    await page.getByRole('button', { name: 'Approve the call', disabled: false }).press('Enter');
+    await confirm(page, 'Approve the call');
     expect((await alice.final(first.task_id)).result).toEqual(input);
     await waitForText(page, 'Nothing waits for you');
 

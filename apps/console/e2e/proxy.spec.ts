@@ -56,7 +56,8 @@ describeNginx('behind nginx, with TLS and a prefix', () => {
 
       await visit(page, 'audit?outcome=approved');
       await waitForText(page.getByRole('table'), 'refund');
-      expect((await site.nginx.fetch(`https://localhost:${port}/tercet/metrics`)).status).toBe(404);
+      for (const path of ['metrics', 'tercet/metrics'])
+        expect((await site.nginx.fetch(`https://localhost:${port}/tercet/${path}`)).status).toBe(404);
     });
 
     test('someone whom the proxy names in headers approves without signing in, and the prefix may be kept', async () => {

@@ -70,7 +70,7 @@ function withKeys(records: readonly AuditRecord[]) {
     const text = JSON.stringify(record);
     const twins = seen.get(text) ?? 0;
     seen.set(text, twins + 1);
-    return { ...record, key: twins + text };
+    return { ...record, key: `${twins} ${text}` };
   });
 }
 

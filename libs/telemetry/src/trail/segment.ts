@@ -136,7 +136,7 @@ export class Segment {
       placeOfOutcome,
       this.placeOfWord(event.shell),
       placeOfTool,
-      this.placeOfWord(event.address),
+      this.placeOfWord(isFromOutside(event) ? undefined : event.address),
       durationMs === undefined ? -1 : Math.round(durationMs * 100),
     );
     const refusal =
@@ -167,8 +167,7 @@ export class Segment {
 
   private placeOfCaller({ caller, subject }: AuditEvent): number {
     const tenant = (subject ?? caller)?.tenant;
-    // A tenant reads who acted on its tasks, but learns no more of someone from outside it.
-    const groups = tenant === caller?.tenant ? caller?.groups : undefined;
+    const groups = isFromOutside({ caller, subject }) ? undefined : caller?.groups;
     const onBehalfOf = onBehalfOfIn({ caller, subject });
     const places = this.placesOfCaller.get(caller?.id) ?? [];
     for (const place of places) {
@@ -202,6 +201,11 @@ export class Segment {
         for (const last of outcomes) this.combinations.add(combine(party, each, last));
     }
   }
+}
+
+/** A tenant reads who acted on its tasks, but learns no more of someone from outside it. */
+function isFromOutside({ caller, subject = caller }: Pick<AuditEvent, 'caller' | 'subject'>): boolean {
+  return subject?.tenant !== caller?.tenant;
 }
 
 function isSameList(a?: readonly string[], b?: readonly string[]): boolean {

@@ -40,7 +40,13 @@ describeStores('The stored audit trail', (newLocation) => {
       taskId: 't-1',
     };
     trail.add(time, call({ ...details, outcome: 'unknown_tool', denied: true, durationMs: 1.234 }));
-    trail.add(time + 1, { event: 'action', outcome: 'retried', caller: staff, subject: alice });
+    trail.add(time + 1, {
+      event: 'action',
+      outcome: 'retried',
+      caller: staff,
+      subject: alice,
+      address: '10.0.0.8',
+    });
     const inAcme = { tenant: 'acme' };
     expect(await all(trail, inAcme)).toEqual([
       {
