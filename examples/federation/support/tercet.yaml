@@ -5,6 +5,8 @@ publicUrl: http://localhost:8080
 admin: { listen: 127.0.0.1:9464, operators: [key:support-lead] }
 log: { format: pretty }
 modules: [./src/returns.ts]
+# A real model often needs more than the 5 s after which a call becomes a task.
+tasks: { wait: 25s }
 
 upstreams:
   orders:
@@ -13,6 +15,7 @@ upstreams:
   files:
     command: node
     args: [../../../node_modules/@modelcontextprotocol/server-filesystem/dist/index.js, ./policies]
+    isolation: shared
     tools:
       read_text_file: { effect: read }
 
