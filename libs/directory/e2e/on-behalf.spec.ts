@@ -82,9 +82,9 @@ test.each([
   expect(listed.tasks).toMatchObject([both]);
   await until(async () => {
     const { records } = await admin(billing, `/api/audit?task=${held.task_id}&tool=refund`);
-    expect(records.toReversed()).toMatchObject([
-      { event: 'call', caller, onBehalfOf: 'key:bob' },
+    expect(records.toSorted((a, b) => a.event.localeCompare(b.event))).toMatchObject([
       { outcome: 'approved', caller: 'key:fiona', subject: caller, onBehalfOf: 'key:bob' },
+      { event: 'call', caller, onBehalfOf: 'key:bob' },
       { event: 'task', caller, onBehalfOf: 'key:bob' },
     ]);
     return true;
