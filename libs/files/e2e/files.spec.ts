@@ -10,7 +10,7 @@ import { http, useGateways } from '../../../apps/e2e/src/support/gateways.js';
 import { ERAS, useClients } from '../../../apps/e2e/src/support/mcp-clients.js';
 import { tool } from '../../../apps/e2e/src/support/tools.js';
 import { describeWith } from '../../../tools/programs.mjs';
-import { startSeaweedFs } from './seaweedfs.js';
+import { startSeaweedFs } from '../../../tools/seaweedfs.mjs';
 
 const cleanUp = useCleanup();
 const startGateway = useGateways();

@@ -22,9 +22,14 @@ function nonceOf(index: number): Buffer {
   return nonce;
 }
 
+/** Has room for any encrypted chunk of a file of this size. */
+export function chunkBuffer(fileSize = CHUNK_BYTES): Buffer {
+  return Buffer.allocUnsafeSlow(Math.min(fileSize, CHUNK_BYTES) + TAG_BYTES);
+}
+
 /** Cuts a source into encrypted chunks. They share one buffer, so each is valid only until the next is asked for. */
 export async function* encryptChunks(source: AsyncIterable<unknown>, key: Buffer) {
-  const buffer = Buffer.allocUnsafeSlow(CHUNK_BYTES + TAG_BYTES);
+  const buffer = chunkBuffer();
   let index = 0;
   let size = 0;
   let cipher = createCipheriv(CIPHER, key, nonceOf(index));

@@ -2,7 +2,7 @@ import { randomBytes, randomUUID } from 'node:crypto';
 import { addAbortSignal, PassThrough, pipeline } from 'node:stream';
 import { authenticatedId, isSameCaller, MemoryBudget, storedBytesOf, TercetError, timePosition } from '#core';
 import type { CallerIdentity, FileStream, Listed, Secrets, Store } from '#core';
-import { CHUNK_BYTES, chunkName, decryptChunk, encryptChunks, KEY_BYTES } from './chunks.js';
+import { CHUNK_BYTES, chunkBuffer, chunkName, decryptChunk, encryptChunks, KEY_BYTES } from './chunks.js';
 import type { FileStorage } from './storage.js';
 
 export interface FilesOptions {
@@ -41,7 +41,7 @@ interface WriteOptions {
 
 /** The file that a link leads to. */
 export interface Download extends Pick<FileRecord, 'id' | 'caller' | 'size'>, Omit<Details, 'key'> {
-  /** The bytes from `start` up to but not including `end`. */
+  /** The bytes from `start` up to but not including `end`. Each piece is valid only until the next is asked for. */
   read(start: number, end: number, signal: AbortSignal): AsyncGenerator<Buffer, void>;
 }
 
@@ -178,12 +178,16 @@ export class Files {
 
   private async *read(file: FileRecord, key: Buffer, start: number, end: number, signal: AbortSignal) {
     const { storage } = this.options;
+    // New buffers of this size would pile up between collections. Weak, since a download that waits has no room reserved.
+    let reused: WeakRef<Buffer> | undefined;
     for (let index = Math.floor(start / CHUNK_BYTES); index * CHUNK_BYTES < end; index++) {
       const offset = index * CHUNK_BYTES;
       const release = await downloads.reserve(authenticatedId(file.caller), 2 * CHUNK_BYTES, { signal });
       try {
         signal.throwIfAborted();
-        const chunk = decryptChunk(await storage.get(chunkName(file.id, index)), key, index);
+        const buffer = reused?.deref() ?? chunkBuffer(file.size);
+        reused = new WeakRef(buffer);
+        const chunk = decryptChunk(await storage.get(chunkName(file.id, index), buffer), key, index);
         yield chunk.subarray(Math.max(start - offset, 0), end - offset);
       } finally {
         release?.();

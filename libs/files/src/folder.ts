@@ -21,8 +21,16 @@ export class Folder implements FileStorage {
     }
   }
 
-  get(name: string): Promise<Buffer> {
-    return readFile(join(this.path, name));
+  async get(name: string, into: Buffer): Promise<Buffer> {
+    const file = await open(join(this.path, name));
+    try {
+      let size = 0;
+      for (let read = -1; read !== 0 && size < into.length; size += read)
+        ({ bytesRead: read } = await file.read(into, size, into.length - size));
+      return into.subarray(0, size);
+    } finally {
+      await file.close();
+    }
   }
 
   delete(name: string): Promise<void> {
@@ -36,6 +44,6 @@ export class Folder implements FileStorage {
     // Of several processes that start at once, only one can make the link, and none can read it half written.
     await link(join(this.path, id), join(this.path, ID_FILE)).catch(() => undefined);
     await this.delete(id);
-    return (await this.get(ID_FILE)).toString();
+    return readFile(join(this.path, ID_FILE), 'utf8');
   }
 }

@@ -4,8 +4,8 @@ import { z } from 'zod';
 export interface FileStorage {
   /** `bytes` is not used after the promise has settled. */
   put(name: string, bytes: Uint8Array, signal?: AbortSignal): Promise<void>;
-  /** The buffer is new, and may be changed. */
-  get(name: string): Promise<Buffer>;
+  /** Reads an object into the start of a buffer, and gives that part of it. What does not fit is left out. */
+  get(name: string, into: Buffer): Promise<Buffer>;
   /** It is no error if there is no such object. */
   delete(name: string): Promise<void>;
   /** A name that is the same for all processes that see the same objects. It rejects if none can be written. */

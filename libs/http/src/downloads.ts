@@ -58,7 +58,9 @@ async function sendBody(file: Download, [start, end]: Range, head: Reply, reques
   try {
     for await (const bytes of file.read(start, end, signal)) {
       response ??= request.takeOver(file.caller, head).setTimeout(STALL_TIMEOUT_MS);
-      if (!response.write(bytes)) await once(response, 'drain', { signal });
+      // The next piece overwrites this one, and `write` does not ask us to wait for a small one that it has yet to send.
+      const piece = bytes.length < response.writableHighWaterMark ? Buffer.from(bytes) : bytes;
+      if (!response.write(piece)) await once(response, 'drain', { signal });
     }
     response?.end();
   } catch (error) {

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
+import { startSeaweedFs } from '../../seaweedfs.mjs';
 import { afresh } from '../servers/stage.mjs';
 import { tercet } from '../servers/tercet.mjs';
 import { row } from './row.mjs';
@@ -29,7 +30,9 @@ const largeResult = {
   defaults: { rounds: 3 },
 
   open: afresh(async (stage, { server, setup }) => {
-    const { client } = await server.start(stage, setup);
+    const bucket = setup.config.files && (await startSeaweedFs());
+    if (bucket) stage.use({ close: bucket.stop });
+    const { client } = await server.start(stage, { ...setup, env: bucket?.env });
     await download(client, await makeFile(client, 1), 1);
     await sleep(2000);
     const [atRest, cpuBefore] = [stage.residentMegabytes(), stage.cpuMicroseconds()];
@@ -49,9 +52,14 @@ const largeResult = {
 
 export const files = {
   'large-result': {
-    about: 'A result of 1 GB, stored in a folder and then downloaded',
+    about: 'A result of 1 GB, stored and then downloaded. The bucket needs SeaweedFS on the PATH',
     measure: largeResult,
-    groups: [[row(tercet, undefined, undefined, { tools: 1, config })]],
+    groups: [
+      [
+        row(tercet, undefined, 'a folder', { tools: 1, config }),
+        row(tercet, undefined, 'a bucket', { tools: 1, config: { ...config, files: 's3://results' } }),
+      ],
+    ],
     optIn: true,
   },
 };

@@ -26,7 +26,7 @@ export class Process {
     this.forks = forks;
     const file = openSync(log, 'a');
     this.child = spawn(program, args, {
-      env: { ...process.env, NODE_ENV: 'production', BENCH_SETUP: JSON.stringify(setup) },
+      env: { ...process.env, ...setup?.env, NODE_ENV: 'production', BENCH_SETUP: JSON.stringify(setup) },
       stdio: piped ? ['pipe', 'pipe', file] : ['ignore', file, file],
       ...spawnOptions,
     });

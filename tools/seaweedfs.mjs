@@ -4,9 +4,9 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { AwsClient } from 'aws4fetch';
-import { freePort } from '../../../tools/free-port.mjs';
-import { onPath } from '../../../tools/programs.mjs';
-import { until } from '../../../tools/until.mjs';
+import { freePort } from './free-port.mjs';
+import { onPath } from './programs.mjs';
+import { until } from './until.mjs';
 
 /** Starts SeaweedFS on loopback, with an empty bucket called `results` that takes only signed requests. */
 export async function startSeaweedFs() {
