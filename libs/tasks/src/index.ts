@@ -10,7 +10,7 @@ export { Engine, type EngineOptions } from './engine.js';
 export type { AnswerEntry, Exception, LogEntry, StateEntry } from './model/log.js';
 export type { TaskRecord } from './model/record.js';
 export { outcomeFor } from './model/views.js';
-export { currentMask, trackCallbacks } from './run/late-errors.js';
+export { currentMask, trackCallbacks } from './run/run-scope.js';
 export { taskSettings, type TaskSettings } from './settings.js';
 export { assignTenants, enableTenants, type Assignment } from './store/assign-tenants.js';
 export { olderProcesses } from './store/format.js';

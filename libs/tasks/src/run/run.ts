@@ -1,5 +1,4 @@
 import { setMaxListeners } from 'node:events';
-import { LOG_MASK, Mask } from '#core';
 import type { Call, Caller, Executor, InFlight, Log, Observer, Report, ToolResult } from '#core';
 import type { Timer } from '../clock.js';
 import type { Ending } from '../model/machine.js';
@@ -18,7 +17,8 @@ import {
   RunEnded,
 } from './endings.js';
 import type { History } from './history.js';
-import { runScopes, type RunScope } from './late-errors.js';
+import { logOf, maskIn, runScopes, type RunScope } from './run-scope.js';
+import { endAtTimeout } from './timeout.js';
 import { RunWriter, type ClaimOptions, type RunWriterOptions } from './writer.js';
 
 /**
@@ -31,8 +31,6 @@ type State =
   | { readonly name: 'created' | 'running'; readonly ending?: undefined }
   | { readonly name: 'finishing' | 'ended'; readonly ending: Ending };
 
-/** How often the timeout is looked at while a run waits with next to none of it left. */
-const MIN_RECHECK_MS = 100;
 const CREATED: State = { name: 'created' };
 const RUNNING: State = { name: 'running' };
 
@@ -73,13 +71,13 @@ export class Run {
   /** Gives the time spent in recorded waits, which does not count toward the timeout. Set at the first of them. */
   waitedMs?: () => number;
   readonly #options: RunOptions;
+  readonly #scope: RunScope;
   #state = CREATED;
   #isHandlerRunning = false;
   #isGivenUp = false;
   #stepsInFlight = 0;
   #onUnwind?: (reason: RunEnded) => void;
   #history?: History;
-  #scope?: RunScope;
   #onStopped?: () => void;
   #stopped?: Promise<void>;
   /** Errors that a step recorded. A retry would only throw them again. */
@@ -94,16 +92,17 @@ export class Run {
   #startedAt?: number;
   #activeKey?: number;
   #timer?: Timer;
+  #stopTimeout?: () => void;
   #id?: string;
   #writer?: RunWriter;
   #log?: Log;
-  #mask?: Mask;
   #controller?: AbortController;
 
   constructor(call: Call, options: RunOptions, queued?: QueuedTask) {
     this.call = call;
     this.queued = queued;
     this.#options = options;
+    this.#scope = { tool: call.entry.info.name, run: this };
     this.#id = queued?.stored.value.id;
     this.#listen = call.request.listen;
   }
@@ -117,21 +116,11 @@ export class Run {
   }
 
   get log(): Log {
-    const { entry, origin } = this.call;
-    const taskId = this.#claimed && this.id;
-    return (this.#log ??= this.#options.log.child({
-      tool: entry.info.name,
-      requestId: origin.requestId,
-      taskId,
-      [LOG_MASK]: (this.#mask ??= new Mask()),
-    }));
+    return (this.#log ??= logOf(this.#scope, this.#options.log, this.call, this.#claimed && this.id));
   }
 
-  /** Keeps these fields, and the values that they have in `data`, out of all that the run logs from now on. */
   maskInLogs(fields: readonly string[], ...data: unknown[]): void {
-    if (fields.length === 0) return;
-    (this.#mask ??= new Mask()).learn(fields, data);
-    if (this.#scope) this.#scope.mask = this.#mask;
+    maskIn(this.#scope, fields, data);
   }
 
   get signal(): AbortSignal {
@@ -231,23 +220,15 @@ export class Run {
     if (this.endedAs) return undefined;
 
     this.#activeKey = active.add(this);
-    // One timer serves both deadlines, since most runs end before either.
-    const armTimeout = () => {
-      const waitedMs = this.waitedMs?.() ?? 0;
-      const remaining = startedAt + waitedMs + this.call.entry.timeout - clock.monotonic();
-      const expire = () => {
-        if ((this.waitedMs?.() ?? 0) > waitedMs) armTimeout();
-        else this.end({ type: 'interrupt', cause: 'timeout' });
-      };
-      this.#timer = clock.setTimeout(expire, waitedMs > 0 ? Math.max(remaining, MIN_RECHECK_MS) : remaining);
-    };
-    const stopWaiting = () => {
-      armTimeout();
-      this.detach();
-    };
+    const { timeout } = this.call.entry;
     const wait = this.#detached ? 0 : waitMs;
-    if (wait < this.call.entry.timeout) this.#timer = clock.setTimeout(stopWaiting, wait);
-    else armTimeout();
+    const deadline = startedAt + timeout;
+    // One timer serves both the wait and the timeout, since most runs end before either.
+    const onTimer = () => {
+      this.#stopTimeout = endAtTimeout(this, clock, deadline);
+      if (wait < timeout) this.detach();
+    };
+    this.#timer = clock.setTimeout(onTimer, wait < timeout ? wait : deadline - clock.monotonic());
     return new Promise((resolve) => (this.#onDetachOrEnd = resolve));
   }
 
@@ -352,11 +333,12 @@ export class Run {
           }
         : given;
     this.#state = { name: 'ended', ending };
-    if (this.#scope) this.#scope.run = undefined;
+    this.#scope.run = undefined;
 
     const { clock, active, executor } = this.#options;
     if (this.#activeKey !== undefined) {
       clock.clearTimeout(this.#timer);
+      this.#stopTimeout?.();
       active.remove(this.#activeKey);
     }
     if (this.isTask) this.#save(ending);
@@ -369,16 +351,15 @@ export class Run {
 
   #execute(): void {
     const { execute, executor } = this.#options;
-    // A scope slows every promise down, and is for the user's callbacks and for what must be masked.
     const { entry } = this.call;
+    // Entering a scope slows every promise down, and is for the user's callbacks and for what must be masked.
     const needsScope =
       this.queued ?? entry.sensitive ?? !(entry.info.builtin || executor.isPlainProxy(entry));
     const storage = needsScope ? runScopes.storage : undefined;
-    if (storage) this.#scope = { tool: this.call.entry.info.name, run: this };
     const inScope = () => {
-      const { entry, request, input } = this.call;
+      const { request, input } = this.call;
       if (entry.sensitive) this.maskInLogs(entry.sensitive, request.input, input);
-      return storage && this.#scope ? storage.run(this.#scope, execute, this) : execute(this);
+      return storage ? storage.run(this.#scope, execute, this) : execute(this);
     };
     const afterLoad = (history: History) => {
       this.#history = history;
