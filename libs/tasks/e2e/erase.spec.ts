@@ -1,9 +1,9 @@
-import { describeStores } from '#store/fixtures';
+import { describeEveryStore } from '#store/fixtures';
 import { callerOf } from '../../../apps/e2e/src/support/caller.js';
 import { http, useGateways } from '../../../apps/e2e/src/support/gateways.js';
 import { useProcesses } from '../../../apps/e2e/src/support/processes.js';
 import { tool } from '../../../apps/e2e/src/support/tools.js';
-import { STORES } from '../../../apps/e2e/src/upgrade/stores.js';
+import { dumpStore } from '../../../apps/e2e/src/upgrade/stores.js';
 
 const start = useGateways();
 const { run } = useProcesses();
@@ -21,7 +21,7 @@ const SETTINGS = {
   egress: { allow: ['127.0.0.1:9'] },
 };
 
-describeStores('tercet erase', (newLocation) => {
+describeEveryStore('tercet erase', (newLocation) => {
   test("leaves nothing of a caller's in the store but its audit record, and all of their namesake's", async () => {
     const store = newLocation();
     const gateway = await start(TOOLS, { ...SETTINGS, store });
@@ -50,7 +50,7 @@ describeStores('tercet erase', (newLocation) => {
         'Erased key:ada of acme. Tasks: 2 (0 canceled first). Directory entries: 1. Upstream sessions and grants: 0.\n',
     });
 
-    const dump = await STORES[URL.canParse(store) ? 'redis' : 'sqlite'].dump(store);
+    const dump = await dumpStore(store);
     const isStored = (tenant) =>
       [`secret-of-${tenant}`, `task/${ids[tenant]}`, `follower/a2a/${ids[tenant]}`].map((text) =>
         dump.split('\n').some((line) => line.includes(text) && !line.startsWith('INSERT INTO bus')),

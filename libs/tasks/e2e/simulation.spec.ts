@@ -1,7 +1,11 @@
 import fc from 'fast-check';
+import { describePostgres, startPostgres } from '#store/fixtures';
+import { harness } from '../../store/fixtures/harness.js';
+import { MirroredServer } from '../fixtures/mirrored-server.js';
 import { Simulation, TOOLS } from './simulation.js';
 
 const RUNS = Number(process.env.SIMULATION_RUNS ?? 500);
+const POSTGRES_RUNS = Number(process.env.SIMULATION_POSTGRES_RUNS ?? 5);
 const SEED = Number(process.env.SIMULATION_SEED ?? 1);
 
 const event = (type, fields = {}) =>
@@ -59,3 +63,25 @@ test(
   },
   RUNS * 500,
 );
+
+describePostgres('on PostgreSQL', () => {
+  const { open, stopLater } = harness();
+
+  test(
+    'they hold too, and the store answers as the one in memory does',
+    async () => {
+      const store = await open((await stopLater(startPostgres())).url);
+      let stored = 0;
+      for (const history of fc.sample(fc.noBias(anyHistory), { seed: SEED, numRuns: POSTGRES_RUNS })) {
+        const { violations, endings } = await Simulation.run(
+          history,
+          (clock) => new MirroredServer(clock, store),
+        );
+        expect({ history, violations }).toEqual({ history, violations: [] });
+        stored += endings.length;
+      }
+      expect(stored).toBeGreaterThan(POSTGRES_RUNS);
+    },
+    60_000 + POSTGRES_RUNS * 10_000,
+  );
+});

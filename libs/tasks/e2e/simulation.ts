@@ -82,7 +82,7 @@ const VERSIONS = [undefined, toolsOf(1), toolsOf(2)];
 export class Simulation {
   violations = [];
   approved = new Map();
-  #cluster = new Cluster();
+  #cluster;
   #processes = [];
   #byLog = new Map();
   #effects = new Map();
@@ -95,22 +95,28 @@ export class Simulation {
   #version = 1;
 
   /** Plays the events, repairs whatever they broke, lets the work end, and gives what went wrong. */
-  static async run({ skews, events }) {
-    const simulation = (current = new Simulation(skews));
+  static async run({ skews, events }, serverOn) {
+    const simulation = (current = new Simulation(skews, new Cluster(serverOn)));
     for (const place of skews.keys()) await simulation.#start(place);
     for (const event of events) {
       await simulation[event.type](event);
       await simulation.#cluster.clock.advance(event.thenMs);
     }
     await simulation.#finish();
-    const { tasks } = simulation.#cluster;
+    const { tasks, server } = simulation.#cluster;
+    await server.checkAgainstStore?.();
     return {
       violations: simulation.violations,
       endings: tasks.map(({ value }) => (value.undoOf ? 'undone' : (value.error?.code ?? value.state))),
     };
   }
 
-  constructor(readonly skews) {}
+  constructor(
+    readonly skews,
+    cluster,
+  ) {
+    this.#cluster = cluster;
+  }
 
   check(holds, violation) {
     if (!holds) this.violations.push(violation);

@@ -2,6 +2,7 @@
 import { join } from 'node:path';
 import { Redis } from 'ioredis';
 import Database from 'libsql';
+import pg from 'pg';
 import { startRedis } from '../../../../libs/store/fixtures/redis-server.js';
 
 /** The SQL that rebuilds a file. */
@@ -70,6 +71,25 @@ async function loadRedis(url, dump) {
   } finally {
     redis.disconnect();
   }
+}
+
+/** Every row of the store's schema, one on each line. It is for searching, and cannot be loaded. */
+async function dumpPostgres(location) {
+  const schema = new URL(location).searchParams.get('schema') ?? 'tercet';
+  const client = new pg.Client(location);
+  await client.connect();
+  const query = async (text, values) => (await client.query({ text, values, rowMode: 'array' })).rows.flat();
+  const lines = [];
+  for (const table of await query('SELECT tablename FROM pg_tables WHERE schemaname = $1', [schema]))
+    lines.push(...(await query(`SELECT to_json(t)::text FROM "${schema}"."${table}" t`)));
+  await client.end();
+  return lines.join('\n');
+}
+
+/** All that a store of any kind holds, as text. */
+export function dumpStore(location) {
+  if (!URL.canParse(location)) return dumpSqlite(location);
+  return location.startsWith('postgres') ? dumpPostgres(location) : dumpRedis(location);
 }
 
 export const toJsonLines = (values) => values.map((value) => `${JSON.stringify(value)}\n`).join('');

@@ -1,7 +1,6 @@
 import { ROOT, useProcesses } from '../support/processes.js';
 import { Deployment } from './deployment.js';
-import { describeFixtures, readFixture } from './read-fixtures.js';
-import { STORES } from './stores.js';
+import { describeFixtures } from './read-fixtures.js';
 
 const { run } = useProcesses();
 
@@ -22,8 +21,7 @@ const AUTH = {
 // Without the A2A shell, which would send the fixture's webhooks to the port that another test listens on.
 const PARTS = ['anp', 'worker'];
 
-describeFixtures((release, kind) => {
-  const { dump, ids, tasks } = readFixture(release, kind);
+function testAssigning({ ids, tasks }, load) {
   let tercet, store;
 
   afterAll(async () => {
@@ -33,8 +31,7 @@ describeFixtures((release, kind) => {
 
   test('starts with tenants only once its tasks are assigned, which then go on in their tenants', async () => {
     tercet = new Deployment(ROOT);
-    store = await STORES[kind].start(tercet.folder);
-    await STORES[kind].load(store.location, dump);
+    store = await load(tercet.folder);
     const settings = { port: 9, store: store.location, auth: AUTH };
     await expect(tercet.start(PARTS, settings)).rejects.toThrow('"tercet tasks assign <tenant>"');
 
@@ -73,4 +70,6 @@ describeFixtures((release, kind) => {
     }
     expect(tercet.effects().filter((line) => line.startsWith('keyed '))).toHaveLength(2);
   });
-});
+}
+
+describeFixtures(testAssigning, ['sqlite']);

@@ -1,34 +1,23 @@
-import { describePostgres, startPostgres } from '#store/fixtures';
-import { ROOT, useProcesses } from '../support/processes.js';
+import { ROOT } from '../support/processes.js';
 import { until } from '../support/waiting.js';
 import { Deployment, listen } from './deployment.js';
-import { describeFixtures, readFixture } from './read-fixtures.js';
-import { STORES } from './stores.js';
-
-const { run } = useProcesses();
+import { describeFixtures } from './read-fixtures.js';
 
 /** The tests share one store. Each acts on tasks of its own, but the first two need to see the store untouched. */
-function testUpgrade(release, kind, startTarget) {
-  const { dump, port, ids, directory, tasks } = readFixture(release, kind);
-  let tercet, store, target, listener, settings;
+function testUpgrade({ port, ids, directory, tasks }, load) {
+  let tercet, store, listener, settings;
 
   beforeAll(async () => {
     tercet = new Deployment(ROOT);
     listener = await listen(port);
-    store = await STORES[kind].start(tercet.folder);
+    store = await load(tercet.folder);
     settings = { port, store: store.location };
-    await STORES[kind].load(settings.store, dump);
-    if (startTarget) {
-      target = await startTarget();
-      expect(await run(['store', 'copy', store.location, target.url])).toMatchObject({ code: 0 });
-      settings.store = target.url;
-    }
     await tercet.start(['anp', 'a2a', 'worker'], settings);
   });
 
   afterAll(async () => {
     await tercet.remove();
-    await Promise.all([listener?.close(), store?.stop?.(), target?.stop()]);
+    await Promise.all([listener?.close(), store?.stop?.()]);
   });
 
   /** What a task has done since the upgrade. */
@@ -212,7 +201,4 @@ function testUpgrade(release, kind, startTarget) {
   });
 }
 
-describeFixtures((release, kind) => {
-  describe('in place', () => testUpgrade(release, kind));
-  describePostgres('copied into PostgreSQL', () => testUpgrade(release, kind, startPostgres));
-});
+describeFixtures(testUpgrade);
