@@ -50,8 +50,10 @@ function testUpgrade({ port, ids, directory, tasks }, load) {
     expect(new Set(tasks.map(({ state }) => state)).size).toBe(8);
     for (const before of tasks) {
       const now = await tercet.operator(`/${before.task_id}`);
-      if (isAtRest(before)) expect(now).toMatchObject(before);
-      else expect(now.log.slice(0, before.log.length)).toMatchObject(before.log);
+      const log = now.log.slice(0, before.log.length);
+      if (!isAtRest(before)) expect(log).toMatchObject(before.log);
+      // Its onAbandon was still due, and joins its timeline once it has run.
+      else expect(before.task_id === ids.canceled ? { ...now, log } : now).toMatchObject(before);
     }
     const { text } = await resultOf('completed');
     expect(text).toBe('Zoë\'s "tea" \u0000 \ud800 🍵\n');
