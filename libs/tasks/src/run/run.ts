@@ -268,7 +268,8 @@ export class Run {
 
   /** Ends the run as if its handler had thrown, once the steps in flight are recorded. */
   fail(thrown: unknown): void {
-    if (this.#state === RUNNING) this.endAfterSteps(endingAfter(thrown, this, this.#finalErrors, this.#mask));
+    if (this.#state === RUNNING)
+      this.endAfterSteps(endingAfter(thrown, this, this.#finalErrors, this.#scope.mask));
   }
 
   /** The callback that threw was probably to settle a promise of the handler's, so nothing is waited for. */
@@ -281,7 +282,7 @@ export class Run {
         type: 'interrupt',
         cause: 'error',
         error: internalFailure(this.call),
-        exception: exceptionOf(error, this.#mask),
+        exception: exceptionOf(error, this.#scope.mask),
       });
   }
 
