@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ToolError } from 'tercet';
-import { describeEveryStore, temporaryFiles } from '#store/fixtures';
+import { describeEveryStore, describeRedis, startRedis, temporaryFiles } from '#store/fixtures';
 import { harness } from '../../../libs/store/fixtures/harness.js';
 import { callerOf } from '../../e2e/src/support/caller.js';
 import { bearer, http, useGateways } from '../../e2e/src/support/gateways.js';
@@ -46,6 +46,18 @@ describeBrowser('the whole deployment', (open) => {
     const page = await open(gateway, 'olga');
     await waitForText(page, 'These figures are partial: they lack the latest calls of 1 of 2 processes.');
     await waitForTexts(rowsOf(page, 'Processes'), [/old-host.*Not reporting/, /worker 0$/]);
+  });
+
+  describeRedis('whose store goes down', () => {
+    test("still shows one process's calls, and says that they are partial", async () => {
+      const redis = await stores.stopLater(startRedis());
+      const gateway = await start([lookup], { store: redis.url }, ['anp']);
+      await callerOf(gateway, 'alice').call('lookup');
+      await redis.stop();
+      const page = await open(gateway, 'olga');
+      await waitForText(page, 'they have only the calls of the process that serves this page');
+      await waitForTexts(rowsOf(page, 'Tools'), [/^lookup 1 0 /]);
+    });
   });
 
   test('shows an upstream that only another process cannot reach, and says if no audit is stored', async () => {

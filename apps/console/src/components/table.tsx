@@ -4,7 +4,7 @@ import { linkTo, type Query } from '../data/route.js';
 
 export interface Column<Row> {
   readonly title: string;
-  /** Classes of table.css: `numeric` aligns right, `fit` shrinks to its content, and `wide-only` is hidden on a phone. */
+  /** Classes of table.css: `numeric` aligns right, `fit` shrinks to its content, `wide-only` is hidden on a phone and `widest-only` on a tablet too. */
   readonly layout?: string;
   readonly cell: (row: Row) => ReactNode;
 }
