@@ -21,16 +21,16 @@ const columnsFor = (query: Query): Column<PresentedTask>[] => [
   { title: 'Detail', layout: 'third wide-only', cell: (task) => <TaskDetail {...task} /> },
   {
     title: 'Caller',
-    layout: 'fifth wide-only',
+    layout: 'third wide-only',
     cell: ({ caller }) => <Identifier clip>{caller}</Identifier>,
   },
-  { title: 'Via', layout: 'fit wide-only muted', cell: ({ shell }) => shell.toUpperCase() },
+  { title: 'Via', layout: 'fit widest-only muted', cell: ({ shell }) => shell.toUpperCase() },
   { title: 'Changed', layout: 'numeric muted', cell: ({ changed_at }) => <Time at={changed_at} /> },
 ];
 
 const TENANT_COLUMN: Column<PresentedTask> = {
   title: 'Tenant',
-  layout: 'fifth wide-only',
+  layout: 'fifth widest-only',
   cell: ({ tenant }) => tenant && <Identifier clip>{tenant}</Identifier>,
 };
 
