@@ -31,6 +31,5 @@ async function shrinkHeapIfIdle(): Promise<void> {
   const session = new Session();
   session.connect();
   await session.post('HeapProfiler.collectGarbage');
-  // Disconnecting while V8 is still delivering that answer would deadlock.
-  setImmediate(() => session.disconnect());
+  session.disconnect();
 }
