@@ -58,3 +58,12 @@ function ngramsOf(text: string): string[] {
     at > 0 ? [character, `${all[at - 1] ?? ''}${character}`] : character,
   );
 }
+
+/** The stems of each two neighbouring words written as one, since "back up" and "logged in" mean "backup" and "login". */
+export function compoundsOf(text: string): string[] {
+  const words = text.toLowerCase().match(WORD) ?? [];
+  return words.slice(1).flatMap((second, at) => {
+    const first = words[at] ?? '';
+    return FILLER_WORDS.has(first) ? [] : [stem(first + second), stem(stem(first) + second)];
+  });
+}

@@ -1,5 +1,6 @@
 import MiniSearch from 'minisearch';
-import { isWeak, termsOf } from './terms.js';
+import { synonymsOf } from './synonyms.js';
+import { compoundsOf, isWeak, termsOf } from './terms.js';
 
 /** The text of something that can be found. */
 export interface SearchText {
@@ -27,8 +28,9 @@ interface WantedTerm {
 
 /** https://en.wikipedia.org/wiki/Okapi_BM25. `k` is twice the usual, as a word of a description counts twice. */
 const BM25 = { k: 2.4, b: 0.75, d: 0 };
-/** For a weak word, and for a guess at what an unknown one was meant to be. */
+/** For a weak word, a synonym, and a guess at what an unknown one was meant to be. */
 const LOW_WEIGHT = 0.4;
+
 const CONTEXT_WEIGHT = 0.25;
 const MAX_GUESSES = 25;
 /** How many letters of a word a stem may lack. */
@@ -39,7 +41,7 @@ const MIN_CANDIDATES = 2000;
 const CANDIDATE_SHARE = 0.05;
 const OCCURRENCES_PER_CANDIDATE = 5;
 
-/** Ranked search over texts in memory. It allows for plurals, filler words, unfinished words and typing errors. */
+/** Ranked search over texts in memory. It allows for plurals, filler words, common synonyms, unfinished words and typing errors. */
 export class TextIndex extends MiniSearch<SearchText> {
   constructor() {
     super({
@@ -58,7 +60,7 @@ export class TextIndex extends MiniSearch<SearchText> {
    * @param accept Narrows the search to some ids.
    */
   rank(query: string, accept: (id: string) => boolean = () => true): Match[] {
-    const wanted = [...new Set(termsOf(query))].flatMap((term) => this.termsFor(term));
+    const wanted = this.wantedBy(query);
     const maxCandidates = Math.max(MIN_CANDIDATES, this.documentCount * CANDIDATE_SHARE);
     let occurrences = 0;
     const terms = wanted
@@ -83,19 +85,28 @@ export class TextIndex extends MiniSearch<SearchText> {
       .sort((a, b) => b.score - a.score || (a.id < b.id ? -1 : 1));
   }
 
+  private wantedBy(query: string): WantedTerm[] {
+    const isIndexed = (term: string) => this._index.has(term);
+    const own = [...new Set([...termsOf(query), ...compoundsOf(query).filter(isIndexed)])];
+    const related = own.flatMap(synonymsOf).filter((term) => isIndexed(term) && !own.includes(term));
+    return [...own.flatMap((term) => this.termsFor(term)), ...this.weighted(new Set(related), LOW_WEIGHT)];
+  }
+
   /** The term itself if any text has it. Otherwise those that it may be the start of, or else a misspelling of. */
   private termsFor(term: string): WantedTerm[] {
-    const weighted = (terms: Iterable<string>, weight: number) =>
-      [...terms].slice(0, MAX_GUESSES).map((each) => ({ term: each, weight, count: this.countOf(each) }));
-    if (this._index.has(term)) return weighted([term], isWeak(term) ? LOW_WEIGHT : 1);
-    const completions = term.length > 2 ? weighted(this._index.atPrefix(term).keys(), LOW_WEIGHT) : [];
+    if (this._index.has(term)) return this.weighted([term], isWeak(term) ? LOW_WEIGHT : 1);
+    const completions = term.length > 2 ? this.weighted(this._index.atPrefix(term).keys(), LOW_WEIGHT) : [];
     if (completions.length > 0) return completions;
     // A misspelt word may have kept an ending that the stemmer takes off the right one: "custmer", but "custom".
     for (let length = term.length; length > 4 && length >= term.length - MAX_SUFFIX; length--) {
       const near = this._index.fuzzyGet(term.slice(0, length), 1);
-      if (near.size > 0) return weighted(near.keys(), LOW_WEIGHT);
+      if (near.size > 0) return this.weighted(near.keys(), LOW_WEIGHT);
     }
     return [];
+  }
+
+  private weighted(terms: Iterable<string>, weight: number): WantedTerm[] {
+    return [...terms].slice(0, MAX_GUESSES).map((term) => ({ term, weight, count: this.countOf(term) }));
   }
 
   private countOf(term: string): number {
