@@ -1,4 +1,5 @@
 import { parseArgs } from 'node:util';
+import { setFlagsFromString } from 'node:v8';
 import type { Type } from '@nestjs/common';
 import { filesOf, readConfiguration, watchFiles, type ProcessOptions } from '#config';
 import { SetupError, TercetError, type Log } from '#core';
@@ -6,7 +7,6 @@ import { trackCallbacks } from '#tasks';
 import { safeError } from '#telemetry';
 import { launch, type Launched, type LaunchOptions } from './launch.js';
 import type { StopOptions } from './runtime/runtime.js';
-import { tuneV8 } from './tune-v8.js';
 
 /**
  * Ties the process to a Tercet that is being launched. SIGTERM or SIGINT stops it gracefully and exits, and a third
@@ -20,7 +20,10 @@ export function ownProcess(launch: Launched | Promise<Launched>, stopOptions?: S
       ({ runtime }) => act(runtime.core.log),
       () => undefined,
     );
-  whenStarted(tuneV8);
+  // After one burst, V8 may decide for good that some object of a request is long-lived, and allocate it in old space,
+  // where it keeps its whole request alive. Such a process takes about a third more CPU for each call. The flag is set
+  // only after the start: from then on V8 refuses cached code, so each new thread would compile Node itself again.
+  whenStarted(() => setFlagsFromString('--no-allocation-site-pretenuring'));
   let stopping = false;
   const stop = () => {
     if (stopping) return;
