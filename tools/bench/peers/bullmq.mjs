@@ -3,8 +3,10 @@ import { createPostgresBackend, Queue, Worker } from 'bullmq';
 import { lookUp, setup } from '../workload.mjs';
 import { serve } from './http.mjs';
 
-const connection = { connectionString: setup.database, migrate: true };
-const queue = new Queue('bench', { connection }, createPostgresBackend);
+const isPostgres = setup.store === 'postgres';
+const connection = isPostgres ? { connectionString: setup.database, migrate: true } : { url: setup.database };
+const backend = isPostgres ? createPostgresBackend : undefined;
+const queue = new Queue('bench', { connection }, backend);
 await queue.waitUntilReady();
 
 let added = 0;
@@ -13,7 +15,7 @@ const worker = new Worker(
   'bench',
   async ({ data }) => lookUp(data),
   { connection, concurrency: 50 },
-  createPostgresBackend,
+  backend,
 );
 worker.on('completed', ({ id }) => completed.push({ task_id: id, state: 'completed' }));
 

@@ -3,9 +3,9 @@ import { soak } from '../measures/soak.mjs';
 import { streams } from '../measures/streams.mjs';
 import { taskSearch } from '../measures/task-search.mjs';
 import { keyedCalls, taskHistory, taskLatency, taskThroughput } from '../measures/tasks.mjs';
-import { dbos } from '../servers/peers.mjs';
+import { bullmq, dbos } from '../servers/peers.mjs';
 import { restate } from '../servers/restate.mjs';
-import { tercet } from '../servers/tercet.mjs';
+import { startRedis, tercet } from '../servers/tercet.mjs';
 import { a2aEvents, restEvents } from '../traffic.mjs';
 import { aside, baseline, row, usual } from './row.mjs';
 
@@ -25,12 +25,24 @@ const deployments = [
 ];
 const [few, many] = [onEachStore('few tasks', { stored: 1000 }), onEachStore('many tasks')];
 
+const bullmqOnRedis = {
+  ...bullmq,
+  start: async (stage, setup) => bullmq.start(stage, { ...setup, database: await startRedis(stage) }),
+};
+
 export const tasks = {
   tasks: {
     about: 'No-op tasks, from submit to completed',
     measure: taskThroughput,
     setup: slow,
     groups: [deployments],
+  },
+  'redis-queue': {
+    about: 'No-op tasks beside bare jobs, on Redis',
+    measure: { ...taskThroughput, ratios: { time: 'Throughput ratio' } },
+    setup: { ...slow, store: 'redis' },
+    groups: [[row(tercet), row(bullmqOnRedis)]],
+    optIn: true,
   },
   'task-latency': {
     about: 'One task on an idle server',

@@ -40,7 +40,7 @@ function server(file, name, { core, isPeer } = {}) {
         return { client: new StdioClient(running), running };
       }
       const port = await freePort();
-      const database = setup.store === 'postgres' ? await startPostgres(stage) : undefined;
+      const database = setup.store === 'postgres' ? await startPostgres(stage) : setup.database;
       const running = stage.launch(command, {
         setup: { ...setup, port, database, folder: stage.folder },
         counted,
