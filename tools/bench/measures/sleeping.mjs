@@ -1,9 +1,13 @@
+import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { list, resultOf, submit } from '../task-calls.mjs';
+import { startStore } from '../servers/tercet.mjs';
+import { resultOf, submit } from '../task-calls.mjs';
 import { anp } from '../traffic.mjs';
 import { CONNECTIONS } from './load.mjs';
 
-const BATCH = 2000;
+const BATCH = 500;
+/** Enough to have the process load and compile all that sleeping takes. */
+const REAL_TASKS = 1000;
 const TIMERS = 50;
 /** The shortest sleep that is recorded. */
 const TIMER_MS = 60_000;
@@ -12,11 +16,27 @@ const SETTLE_MS = 30_000;
 
 const sleepFor = (ms) => anp('sleeper', { ms }, '"task_id"');
 
-async function fill(client, total) {
-  for (let stored = 0; stored < total;) {
-    const bounds = { connections: CONNECTIONS, limit: Math.min(BATCH, total - stored), seconds: 600 };
-    stored += (await client.load([sleepFor(30 * 86_400_000)], bounds)).requests;
-    while ((await list(client, { state: 'queued', limit: 1 })).tasks.length > 0) await sleep(20);
+/** Puts real tasks to sleep, and then stores copies of one, which is several times faster. */
+async function fill(client, location, total) {
+  const [{ openStore }, keys] = await Promise.all([
+    import('#store'),
+    import('../../../dist/libs/tasks/src/model/keys.js'),
+  ]);
+  const bounds = { connections: CONNECTIONS, limit: Math.min(REAL_TASKS, total), seconds: 600 };
+  const { requests } = await client.load([sleepFor(30 * 86_400_000)], bounds);
+  const store = await openStore({ location, log: console });
+  try {
+    while ((await store.count(keys.SUSPENDED_INDEX)) < requests) await sleep(100);
+    const [{ value: task }] = await store.range(keys.SUSPENDED_INDEX, { limit: 1 });
+    const append = await store.log(keys.taskKey(task.id));
+    const copy = () => {
+      const value = { ...task, id: randomUUID() };
+      return { put: keys.taskKey(value.id), revision: 0, value, append, indexes: keys.indexesOf(value) };
+    };
+    for (let stored = requests; stored < total; stored += BATCH)
+      await store.commit(Array.from({ length: Math.min(BATCH, total - stored) }, copy));
+  } finally {
+    await store.close();
   }
 }
 
@@ -26,9 +46,11 @@ export const sleepingTasks = {
   defaults: { duration: 20, rounds: 1 },
 
   async open(stage, { server, setup }, options) {
-    const { client, running } = await server.start(stage, setup);
+    const location = await startStore(stage, setup.store);
+    const config = { ...setup.config, store: location };
+    const { client, running } = await server.start(stage, { ...setup, store: undefined, config });
     const stored = setup.stored ?? options.stored;
-    await fill(client, stored);
+    await fill(client, location, stored);
 
     return async () => {
       const ids = [];
