@@ -45,16 +45,21 @@ export function withTimeout(clock: Clock, work: Promise<unknown>, ms: number): P
 /** Runs `work` now, and again `intervalMs` after each time it ends, or at once if it gives `true`. Returns the way to stop. */
 export function repeat(
   intervalMs: number,
-  work: () => Promise<boolean | void>,
+  work: () => Promise<unknown>,
   clock = systemClock,
 ): () => Promise<void> {
   let timer: Timer | undefined;
   let current: Promise<void>;
   let stopped = false;
   const next = () => {
-    current = work().then((hasMore) => {
-      if (!stopped) timer = clock.setTimeout(next, hasMore === true ? 0 : intervalMs);
-    });
+    let pauseMs = intervalMs;
+    current = work()
+      .then((hasMore) => {
+        if (hasMore === true) pauseMs = 0;
+      })
+      .finally(() => {
+        if (!stopped) timer = clock.setTimeout(next, pauseMs);
+      });
   };
   next();
   return () => {
