@@ -233,5 +233,7 @@ describeBrowser('tasks and approvals in the console', (open) => {
     await page.waitForRequest('**/api/tasks/*');
     await page.clock.runFor(5000);
     await waitForText(page, 'What you see is no longer live');
+    await page.clock.runFor(6000);
+    await waitForText(page, 'did not answer within 10 s');
   });
 });

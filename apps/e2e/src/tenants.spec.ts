@@ -96,6 +96,12 @@ const onTask = (id) => [
   { path: `/approvals?task=${id}` },
   ...['', '/events'].map((end) => ({ path: `/api/tasks/${id}${end}`, isAdmin: true })),
   ...['cancel', 'retry'].map((verb) => ({ path: `/api/tasks/${id}/${verb}`, body: {}, isAdmin: true })),
+  { path: `/api/tasks?id=${id.slice(0, 8)}`, isAdmin: true },
+  ...['cancel', 'retry'].map((verb) => ({
+    path: `/api/tasks/${verb}`,
+    body: { id, counted_at: '2200-01-01T00:00:00Z' },
+    isAdmin: true,
+  })),
 ];
 
 const send = (gateway, { key }, { path, isAdmin, ...request }) =>
@@ -156,7 +162,9 @@ async function checkApart(gateway, viewer, everyone, tasks, pick) {
 
   const repliesAbout = async (id) => {
     const replies = await Promise.all(onTask(id).map((request) => send(gateway, viewer, request)));
-    return replies.map(({ status, text }) => `${status} ${text.replaceAll(id, '…')}`);
+    return replies.map(
+      ({ status, text }) => `${status} ${text.replaceAll(id, '…').replace(/"counted_at":".*?"/, '')}`,
+    );
   };
   const absent = await repliesAbout(randomUUID());
   // Those of the caller who has the viewer's own id, in an order that does not depend on timing.

@@ -52,6 +52,18 @@ test('retrying an unknown outcome needs --force, and the new task can be cancele
   expect((await tercet('olga', 'cancel', retried.task_id)).stdout).toBe(`${retried.task_id} is canceled.\n`);
 });
 
+test('a task that is found by the start of its id is shown with what its tool threw', async () => {
+  const replica = await start([
+    tool({ slow: true }, () => Promise.reject(new Error('SMTP relay refused\u001b[2J'))),
+  ]);
+  const tercet = commandsFor(replica);
+  const { task_id } = await replica.alice.final((await replica.alice.call('work')).task_id);
+  expect((await tercet('olga', 'list', '--id', task_id.slice(0, 8))).stdout).toContain(task_id);
+  expect((await tercet('olga', 'show', task_id)).stdout).toMatch(
+    /Error: SMTP relay refused\\u001b\[2J\n +at .*commands\.spec/,
+  );
+});
+
 test('the address comes from the configuration, and a failure is one line with the fix', async () => {
   const replica = await start([tool({}, () => 1)]);
   const cwd = project({ 'tercet.yaml': { admin: { listen: new URL(replica.adminUrl).host } } });

@@ -79,7 +79,7 @@ export function ConfirmDialog(props: Props) {
           </div>
         </div>
       ) : (
-        <form className="padded stack" onSubmit={submit}>
+        <form className={isArmed ? 'padded stack' : 'padded stack unarmed'} onSubmit={submit}>
           <h2 id={id}>{title}</h2>
           {children}
           {error && <Notice tone="bad">{error}</Notice>}

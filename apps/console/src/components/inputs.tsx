@@ -34,7 +34,7 @@ export function FilterInput({
 
   function apply(value: string) {
     clearTimeout(timer.current);
-    if (value.trim() !== applied) updateQuery({ [name]: value.trim() });
+    updateQuery({ [name]: value.trim() });
   }
 
   function change(value: string) {

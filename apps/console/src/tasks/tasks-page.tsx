@@ -17,7 +17,7 @@ import { TaskDetail } from './task-detail.js';
 
 const columnsFor = (query: Query): Column<PresentedTask>[] => [
   { title: 'Task', layout: 'third', cell: (task) => <TaskCell {...{ task, query }} /> },
-  { title: 'State', layout: 'fit', cell: ({ state }) => <TaskStatus state={state} /> },
+  { title: 'State', layout: 'fit task-state', cell: ({ state }) => <TaskStatus state={state} /> },
   { title: 'Detail', layout: 'third wide-only', cell: (task) => <TaskDetail {...task} /> },
   {
     title: 'Caller',
@@ -59,9 +59,7 @@ export function TasksPage({ query, seesTenants }: { query: Query; seesTenants: b
   const page = usePage<TaskList>('api/tasks', { ...filter, cursor }, 2000, ({ tasks }) => tasks);
   return (
     <>
-      <PageHeader title="Tasks" description="Tasks on every process, the last to change first.">
-        <BulkActions filter={filter} list={page.data} />
-      </PageHeader>
+      <PageHeader title="Tasks" description="Tasks on every process, the last to change first." />
       <StateFilter value={state ?? ''} counts={page.data?.counts} />
       <div className="row">
         <FilterInput query={query} name="id" label="Task id" placeholder="Id, or its first 8 characters" />
@@ -74,6 +72,7 @@ export function TasksPage({ query, seesTenants }: { query: Query; seesTenants: b
           label="Caller"
           placeholder="Caller, such as key:bot"
         />
+        <BulkActions filter={filter} list={page.data} />
       </div>
       {page.error?.status === 400 ? (
         <EmptyState icon="search" title="No task can match">

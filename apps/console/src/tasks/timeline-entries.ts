@@ -1,6 +1,6 @@
 import type { Exception } from '#tasks';
 import { STATE_DISPLAY, type LogEntry, type TaskWithLog, type Tone } from '../data/types.js';
-import { progressText, waitingText } from './task-detail.js';
+import { progressText, waitingText } from './task-text.js';
 
 /** One line of a timeline. */
 export interface TimelineEntry {

@@ -61,6 +61,9 @@ function testUpgrade({ port, ids, directory, tasks }, load) {
 
   test('tasks are listed for their operators, callers, contexts and approvers', async () => {
     const atRest = idsOf(tasks.filter(isAtRest));
+    const { tool } = await tercet.operator(`/${ids.failed}`);
+    const finds = async (query) => idsOf((await tercet.operator(query)).tasks).includes(ids.failed);
+    await until(async () => (await finds(`?id=${ids.failed.slice(0, 8)}`)) && finds(`?tool=${tool}`));
     const listed = idsOf((await tercet.operator('?limit=100')).tasks);
     expect(listed.filter((id) => atRest.includes(id))).toEqual(atRest);
 

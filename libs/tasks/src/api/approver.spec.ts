@@ -41,6 +41,17 @@ test('approval is asked again if a deploy changes what the handler would get', a
   expect(ran).toEqual([{ dryRun: false }]);
 });
 
+test('a decision on the input that was read does not count for the one that replaced it', async () => {
+  const old = await start(taking({ dryRun: z.boolean().default(true) }), { rule, worker: false });
+  const id = await old.submit();
+  const [read] = await inboxOf(old, 'frank');
+  await start(taking({ dryRun: z.boolean().default(false) }), { rule });
+  await advance(10);
+  await approve(old, id);
+  const late = old.approver('frank').decide(id, 'approve', undefined, Date.parse(read.requested_at));
+  await expect(late).rejects.toThrow('held again since you read it');
+});
+
 test('a default that is new at every check runs as it was approved', async () => {
   let serial = 0;
   const process = await start(
