@@ -9,6 +9,7 @@ import {
   button,
   choose,
   codeText,
+  confirm,
   describeBrowser,
   rowsOf,
   visit,
@@ -162,10 +163,12 @@ describeBrowser('tasks and approvals in the console', (open) => {
     };
     const counted = [await asleep(), await asleep()];
     const page = await open(gateway, 'olga', 'tasks?tool=nap');
-    await button(page, 'Cancel 2 unfinished').click();
+    await button(page, 'Cancel 2 unfinished').press('Enter');
     const late = await asleep();
-    await button(page, 'Cancel 2 tasks').click();
+    await confirm(page, 'Cancel 2 tasks');
     await waitForTexts(page.getByRole('list', { name: 'Outcome' }).locator('li'), ['Canceled: 2']);
+    await page.keyboard.press('Enter');
+    await page.getByRole('dialog').waitFor({ state: 'hidden' });
     const states = await Promise.all([...counted, late].map(async (id) => (await alice.task(id)).state));
     expect(states).toEqual(['canceled', 'canceled', 'running']);
   });
