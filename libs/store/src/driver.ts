@@ -21,6 +21,9 @@ export const FIRST_FORMAT_VERSION = 1;
 /** The target of a copy has this record from before its first write until it is verified. No process starts on it meanwhile. */
 export const UNFINISHED_COPY_KEY = 'store/unfinished-copy';
 
+/** The source of a copy gets this record once the copy is verified. No process starts on it again. */
+export const COPIED_KEY = 'store/copied';
+
 /** New work is refused past this share of a store's room, so that the work that it holds can finish and expire. */
 export const NEARLY_FULL = 0.85;
 

@@ -1,6 +1,6 @@
 import { SetupError, type Store } from '#core';
 import type { Copied, CopyProgress } from './copy/copy.js';
-import { UNFINISHED_COPY_KEY, type StoreOptions } from './driver.js';
+import { COPIED_KEY, UNFINISHED_COPY_KEY, type StoreOptions } from './driver.js';
 import { DriverBackedStore } from './store.js';
 
 export type { StoreOptions };
@@ -49,17 +49,27 @@ export async function openStore(options: StoreOptions): Promise<Store> {
   const { openDriver } = await driverFor(options.location).load();
   const store = await DriverBackedStore.open(options.log, (context) => openDriver(options, context));
   try {
-    if (!(await store.get(UNFINISHED_COPY_KEY))) return store;
-    throw new SetupError(
-      'The store is a copy that has not finished. Let "tercet store copy" finish, or run it again.',
-    );
+    const [unfinished, copied] = await Promise.all([store.get(UNFINISHED_COPY_KEY), store.get(COPIED_KEY)]);
+    if (unfinished)
+      throw new SetupError(
+        'The store is a copy that has not finished. Let "tercet store copy" finish, or run it again.',
+      );
+    if (copied)
+      throw new SetupError(
+        `This ${storeName(options.location)} store has been copied to another, so its unfinished tasks would run twice. ` +
+          'Set "store" to the copy. To move back, run "tercet store copy" into an empty store.',
+      );
+    return store;
   } catch (error) {
     await store.close();
     throw error;
   }
 }
 
-/** Copies all that one store holds into an empty one, and verifies the copy. No process may be running on either. */
+/**
+ * Copies all that one store holds into an empty one, and verifies the copy. No process may be running on either, and
+ * none can start on the source afterwards.
+ */
 export async function copyStore(
   from: StoreOptions,
   to: StoreOptions,

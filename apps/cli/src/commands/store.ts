@@ -23,8 +23,10 @@ function progressPrinter() {
   let printed = '';
   return (stage: string, done: number, total: number) => {
     showStatus({ state: 'running', progress: { done, total, message: stage } });
-    const line = `${stage}: ${done - (done % RECORDS_PER_LINE)} of ${total} records`;
-    if (!process.stderr.isTTY && line !== printed) printLines((printed = line), process.stderr);
+    const milestone = `${stage} ${Math.floor(done / RECORDS_PER_LINE)}`;
+    if (process.stderr.isTTY || milestone === printed) return;
+    printed = milestone;
+    printLines(`${stage}: ${done} of ${total} records`, process.stderr);
   };
 }
 
@@ -57,11 +59,14 @@ const copy = command(
         throw new CommandError(`A store failed, so run this again once it works: ${messageOf(error.cause)}`);
       })
       .finally(clearStatus);
+    const aboutSource = copied.isSourceUnmarked
+      ? 'The source takes no writes, so it could not be closed. Start no process on it: its unfinished tasks would run twice.'
+      : 'No process will start on the source again.';
     if (json) printJson(copied);
     else
       printLines(
         `Copied and verified. Records: ${copied.records}. Counters: ${copied.counters}. Queued jobs: ${copied.jobs}.\n` +
-          'Now set "store" to the target. Start no process on the source again: its unfinished tasks would run twice.',
+          `Now set "store" to the target. ${aboutSource}`,
       );
   });
 

@@ -3,6 +3,7 @@ import { harness, until } from '../../fixtures/harness.js';
 import {
   describePostgres,
   describeRedis,
+  redisCli,
   startPostgres,
   startRedis,
   temporaryFiles,
@@ -77,6 +78,7 @@ describeRedis('a copy', () => {
       for (let i = 1; i < stops.length; i++)
         expect(await copy(stops[i - 1], stops[i])).toEqual({ records: 452, counters: 2, jobs: 3 });
       await expectFilled(stops.at(-1));
+      for (const source of stops.slice(0, -1)) await expect(open(source)).rejects.toThrow('has been copied');
 
       const minutesLeft =
         'round((expires - extract(epoch FROM now()) * 1000) / 600000)::integer * 10 AS minutes';
@@ -85,6 +87,14 @@ describeRedis('a copy', () => {
           { minutes: 60 },
         ]);
       expect(await postgres.sql('SELECT format FROM again.tercet')).toEqual([{ format: 2 }]);
+    });
+
+    test('can be made of a source that is too full to be marked', async () => {
+      const [from, to] = [`${redis.url}?prefix=full`, newFile()];
+      await fill(from);
+      await redisCli(redis, 'config', 'set', 'maxmemory', 1);
+      expect(await copy(from, to)).toMatchObject({ records: 452, isSourceUnmarked: true });
+      await expectFilled(to);
     });
   });
 });
@@ -111,8 +121,18 @@ test('a copy that was cut off takes no process, and can be made again', async ()
   });
   await expect(cutOff).rejects.toThrow('Cut off.');
   await expect(open(to)).rejects.toThrow('a copy that has not finished');
+  await (await open(from)).close();
   await copy(from, to);
   await expectFilled(to);
+});
+
+test('a source takes no process once it is copied, and can be copied again', async () => {
+  const [from, again] = [newFile(), newFile()];
+  await fill(from);
+  const first = await copy(from, newFile());
+  await expect(open(from)).rejects.toThrow('has been copied to another');
+  expect(await copy(from, again)).toEqual(first);
+  await expectFilled(again);
 });
 
 test('a copy fails if the source changes meanwhile', async () => {

@@ -1,5 +1,5 @@
 import { SetupError } from '#core';
-import { FIRST_FORMAT_VERSION, UNFINISHED_COPY_KEY } from '../driver.js';
+import { COPIED_KEY, FIRST_FORMAT_VERSION, UNFINISHED_COPY_KEY } from '../driver.js';
 import type { Contents } from './contents.js';
 import { KEYS_PER_PAGE, type Head } from './scanner.js';
 
@@ -10,6 +10,8 @@ export interface Copied {
   readonly records: number;
   readonly counters: number;
   readonly jobs: number;
+  /** Set if the source took no write, as when it is full. Nothing then keeps a process from starting on it. */
+  readonly isSourceUnmarked?: true;
 }
 
 export type CopyProgress = (stage: 'copying' | 'verifying', done: number, total: number) => void;
@@ -25,10 +27,10 @@ export async function copyContents(from: Contents, to: Contents, onProgress: Cop
   if ((await from.scanner.format()) > FIRST_FORMAT_VERSION) await to.driver.raiseFormat();
 
   let total = 0;
-  for await (const keys of from.scanner.keys()) total += keys.length;
+  for await (const keys of keysToCopy(from)) total += keys.length;
   async function eachRecord(stage: Parameters<CopyProgress>[0], visit: (key: string) => Promise<void>) {
     let done = 0;
-    for await (const keys of from.scanner.keys()) {
+    for await (const keys of keysToCopy(from)) {
       await Promise.all(keys.map(visit));
       onProgress(stage, (done += keys.length), total);
     }
@@ -44,8 +46,23 @@ export async function copyContents(from: Contents, to: Contents, onProgress: Cop
   await eachRecord('verifying', (key) => verifyRecord(from, to, key));
   await verifyCountersAndJobs(from, to);
   await requireIdle(from, to);
+  // In this order, there is no moment at which processes can start on both.
+  const unmarked = await mark(from, COPIED_KEY).then(
+    () => undefined,
+    () => ({ isSourceUnmarked: true as const }),
+  );
   await to.commit({ op: 'remove', key: UNFINISHED_COPY_KEY, revision: 1 });
-  return { records: total, counters: counters.length, jobs: jobs.length };
+  return { records: total, counters: counters.length, jobs: jobs.length, ...unmarked };
+}
+
+/** A source may be copied again, as when its first copy was lost. Its mark must not close the new one. */
+async function* keysToCopy({ scanner }: Contents): AsyncIterable<string[]> {
+  for await (const keys of scanner.keys()) yield keys.filter((key) => key !== COPIED_KEY);
+}
+
+/** Resolves to false if the store has that mark already. */
+function mark(store: Contents, key: string): Promise<boolean> {
+  return store.commit({ op: 'put', key, revision: 0, value: 'true', indexes: '', append: [] });
 }
 
 async function requireIdle(from: Contents, to: Contents): Promise<void> {
@@ -70,15 +87,7 @@ async function claim(to: Contents): Promise<void> {
     }
     return inPages(await to.counters(), ({ key, total }) => to.commit({ op: 'add', key, amount: -total }));
   }
-  const mark = {
-    op: 'put',
-    key: UNFINISHED_COPY_KEY,
-    revision: 0,
-    value: 'true',
-    indexes: '',
-    append: [],
-  } as const;
-  if (!(await to.isEmpty()) || !(await to.commit(mark)))
+  if (!(await to.isEmpty()) || !(await mark(to, UNFINISHED_COPY_KEY)))
     throw new SetupError(
       'The target is not empty, and nothing was changed. Name a new file, schema or prefix.',
     );
