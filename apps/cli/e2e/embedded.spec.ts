@@ -75,6 +75,15 @@ test.each(['commonjs', 'module'])(
   },
 );
 
+test('a mistake in the settings of forRoot is an error in one line', async () => {
+  const cwd = application('TercetModule.forRoot({})', { 'tercet.yaml': 'name: ${NEVER_SET}' });
+  expect(await run(['lock', '--check'], { cwd })).toEqual({
+    code: 1,
+    stdout: '',
+    stderr: 'tercet.yaml:1: the environment variable NEVER_SET is not set.\n',
+  });
+});
+
 test('forRootAsync gets its settings from ConfigService, and nothing else is built', async () => {
   const cwd = application(`TercetModule.forRootAsync({
     inject: [ConfigService],

@@ -46,8 +46,11 @@ export class TercetModule implements OnModuleDestroy {
    * Reads the configuration and loads the files that it names. Ports and the store are opened when the application is
    * initialized.
    */
-  static async forRoot(options: TercetOptions = {}): Promise<DynamicModule> {
-    return tercetModule(await serviceOptionsOf(options));
+  static forRoot(options: TercetOptions = {}): Promise<DynamicModule> {
+    const module = serviceOptionsOf(options).then((read) => tercetModule(read));
+    // Nest awaits this only when it scans the imports. A rejection before then would end the process as unhandled.
+    module.catch(() => undefined);
+    return module;
   }
 
   /**
