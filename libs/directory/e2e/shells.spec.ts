@@ -63,6 +63,8 @@ test('a call that the other side holds for approval comes back to an MCP client 
   const { task_id } = (await client.call('invoke', { action: 'refund' })).structuredContent;
   const approvals = `${billing.adminUrl}/approvals`;
   const held = await until(async () => (await http(approvals, { key: 'fiona' })).body.approvals[0]);
+  const progress = async () => (await client.call('task_get', { task_id })).structuredContent.progress;
+  expect((await until(progress)).message).toBe('The agent has asked a person to approve the call.');
   await http(`${approvals}/${held.task_id}`, { key: 'fiona', body: { decision: 'approve' } });
 
   const read = async () => (await client.call('task_get', { task_id, wait_ms: 5000 })).structuredContent;

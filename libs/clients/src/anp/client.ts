@@ -20,6 +20,8 @@ export interface AnpRef {
 /** How long the agent holds each `task_get`, so that a result arrives at once and progress soon. */
 const LONG_POLL_MS = 1000;
 const TASK_TIMEOUT_MS = 10_000;
+/** It stays as our task's progress after the decision, so it is in the past tense. */
+const ASKED_FOR_APPROVAL = 'The agent has asked a person to approve the call.';
 
 const taskReport = z.object({
   state: z.enum(TASK_STATES),
@@ -120,5 +122,7 @@ async function statusOf(ref: AnpRef, request: Promise<unknown>): Promise<CallSta
   }
   if (state === 'input_required' && questions) return { state: 'asking', ref, questions };
   // The long poll needs no pause of ours, except that it returns at once for a task that waits for an approver.
-  return { state: 'working', ref, progress, pollMs: state === 'awaiting_approval' ? undefined : 0 };
+  return state === 'awaiting_approval'
+    ? { state: 'working', ref, progress: { done: 0, message: ASKED_FOR_APPROVAL } }
+    : { state: 'working', ref, progress, pollMs: 0 };
 }

@@ -33,6 +33,13 @@ test('a server cannot ask for a pause of more than 30 s', async () => {
   expect(following.pauses.at(-1)).toBe(30_000);
 });
 
+test('a task that does not change is polled ever less often, until it changes', async () => {
+  const reads = [...Array(200).fill('running'), 'halfway', 'completed'];
+  const following = follow(reads, { isPending: (state) => state !== 'completed' });
+  await following;
+  expect([following.pauses[20], ...following.pauses.slice(-2)]).toEqual([1000, 30_000, 1000]);
+});
+
 test('an outage is waited out for as long as is allowed, counted from the last answer', async () => {
   const options = { pollMs: () => 25, maxOutageMs: 75 };
   expect(await follow([down, down, 'running', down, down, 'completed'], options)).toBe('completed');

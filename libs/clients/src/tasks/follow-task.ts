@@ -1,4 +1,5 @@
 import { setTimeout } from 'node:timers/promises';
+import { isDeepStrictEqual } from 'node:util';
 import { backoff, TercetError } from '#core';
 import { TransportError } from '../errors.js';
 
@@ -18,19 +19,28 @@ export interface FollowOptions<Task> {
 
 const MIN_PAUSE_MS = 25;
 const MAX_PAUSE_MS = 30_000;
+/** An approval can take days, and each poll is a call in the other server's audit trail and rate limits. */
+const PAUSE_PER_UNCHANGED_MS = 1 / 20;
 
-/** Polls a task on another server until it is no longer pending. The pauses start short and double. */
+/**
+ * Polls a task on another server until it is no longer pending. The pauses start short and double. While the task does
+ * not change, they grow beyond `pollMs`.
+ */
 export async function followTask<Task>(known: Task, options: FollowOptions<Task>): Promise<Task> {
   const { get, isPending, onPending, pollMs = () => 1000, maxOutageMs = 0, sleep = setTimeout } = options;
   let task = known;
   let reachedAt = Date.now();
+  let changedAt = reachedAt;
   for (let polls = 1; isPending(task); polls++) {
     onPending?.(task);
-    const longest = Math.min(Math.max(pollMs(task), MIN_PAUSE_MS), MAX_PAUSE_MS);
+    const unchangedPause = Math.floor((Date.now() - changedAt) * PAUSE_PER_UNCHANGED_MS);
+    const longest = Math.min(Math.max(pollMs(task), unchangedPause, MIN_PAUSE_MS), MAX_PAUSE_MS);
     await sleep(backoff(polls, { first: MIN_PAUSE_MS, longest }));
     try {
-      task = await get(task);
+      const last = task;
+      task = await get(last);
       reachedAt = Date.now();
+      if (!isDeepStrictEqual(task, last)) changedAt = reachedAt;
     } catch (error) {
       const isLimited = error instanceof TercetError && error.code === 'rate_limited';
       if (!(error instanceof TransportError || isLimited) || Date.now() - reachedAt >= maxOutageMs)
