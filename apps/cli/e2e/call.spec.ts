@@ -8,7 +8,7 @@ import { TEXT_FIELD, tool } from '../../e2e/src/support/tools.js';
 import { until } from '../../e2e/src/support/waiting.js';
 
 const startGateway = useGateways();
-const { start, run } = useProcesses();
+const { project, start, run } = useProcesses();
 
 const tools = [
   tool({ name: 'echo', effect: 'read' }, (input) => input),
@@ -66,6 +66,24 @@ test('it reads its input from stdin, and waits for an approver', async () => {
   const id = await until(() => /tasks approve (\S+)\n/.exec(call.stderr)?.[1]);
   await http(`${gateway.url}/approvals/${id}`, { key: 'fiona', body: { decision: 'approve' } });
   expect([await call.exited, JSON.parse(call.stdout)]).toEqual([0, { a: '账单', b: '3' }]);
+});
+
+test('it says when a tool that was called for it waits for an approver', async () => {
+  const outer = tool({ uses: ['echo'] }, (_input, ctx) => ctx.call('echo', {}));
+  const expose = [
+    { tools: ['work'], to: ['group:staff'] },
+    { tools: ['echo'], to: ['group:staff'], approvers: ['group:finance'] },
+  ];
+  const gateway = await startGateway([...tools, outer], { expose, tasks: { wait: '50ms' } });
+  const call = start(argsFor(gateway, 'work'));
+  expect(await until(() => call.stderr)).toBe('Waiting for a person to approve a tool that it called.\n');
+});
+
+test('with no configuration to find the gateway in, it points to --url', async () => {
+  expect(await run(['call', 'echo'], { cwd: project() })).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/no such file.*\nWith --url, /),
+  });
 });
 
 test("a tool's refusal exits with 2 and stays text, and a gateway that is not up exits with 1", async () => {

@@ -105,6 +105,12 @@ export class Connection {
 
 async function configuredUrl(listener: 'public' | 'admin', { config }: ConnectionOptions): Promise<string> {
   const { localUrl, readConfiguration } = await import('#config');
-  const { settings } = readConfiguration({ config });
-  return localUrl(listener === 'admin' ? settings.admin.listen : settings.listen);
+  try {
+    const { settings } = readConfiguration({ config });
+    return localUrl(listener === 'admin' ? settings.admin.listen : settings.listen);
+  } catch (error) {
+    // A caller or an approver seldom has the gateway's file, and never its secrets.
+    if (error instanceof Error) error.message += '\nWith --url, this command needs no configuration.';
+    throw error;
+  }
 }

@@ -1,5 +1,5 @@
 import { followTask, type GatewayClient, type TaskReport } from '#clients';
-import { isFinal, TercetError, type JsonObject } from '#core';
+import { describeWaiting, isFinal, TercetError, type JsonObject } from '#core';
 import { printLines } from '../terminal.js';
 import { askOnTerminal } from './form.js';
 import { clearStatus, showStatus } from './status-line.js';
@@ -12,19 +12,27 @@ export async function followOnTerminal(
 ): Promise<TaskReport> {
   const get = () => client.get(id);
   const isPending = ({ state }: TaskReport) => !isFinal(state) && state !== 'input_required';
-  let shownState: TaskReport['state'] | undefined;
+  let shown: string | undefined;
   const onPending = (task: TaskReport) => {
-    if (task.state === 'awaiting_approval' && shownState !== task.state) {
+    const notice = approvalNotice(task);
+    if (notice && notice !== shown) {
       clearStatus();
-      printLines(`An approver must agree first: tercet tasks approve ${id}`, process.stderr);
+      printLines(notice, process.stderr);
     }
-    shownState = task.state;
+    shown = notice;
     showStatus(task);
   };
   for (;;) {
     const task = await followTask(await get(), { get, isPending, onPending }).finally(clearStatus);
     if (isFinal(task.state) || !(await answerOne(client, task, given))) return task;
   }
+}
+
+/** An approval may take days, so it is told even where there is no terminal for a status line. */
+function approvalNotice({ task_id, state, waiting }: TaskReport): string | undefined {
+  if (state === 'awaiting_approval')
+    return `An approver must agree first, with their own key: tercet tasks approve ${task_id}`;
+  return waiting?.for === 'approval' ? describeWaiting(waiting) : undefined;
 }
 
 /** Resolves to whether there was an answer to try. */
