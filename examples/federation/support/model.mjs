@@ -31,6 +31,7 @@ function reply(messages) {
 }
 
 createServer(async (request, response) => {
+  if (request.method === 'GET') return response.end(JSON.stringify({ data: [{ id: 'scripted' }] }));
   const delta = { role: 'assistant', ...reply((await json(request)).messages) };
   const choices = [{ index: 0, delta, finish_reason: delta.tool_calls ? 'tool_calls' : 'stop' }];
   response.writeHead(200, { 'content-type': 'text/event-stream' });

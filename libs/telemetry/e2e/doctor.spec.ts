@@ -38,13 +38,21 @@ test('a sound deployment passes every layer, and is told which routes its proxy 
     ),
   );
   const auth = { ...settings().auth, jwt: [{ id: 'corp', issuer }] };
-  const { cwd, gateway } = await deployment([lookup()], { auth, directory: { readers: ['group:staff'] } });
+  const model = await serve(({ url, headers }, _body, response) =>
+    response.writeHead(url === '/v1/models' && headers.authorization === 'Bearer secret' ? 200 : 401).end(),
+  );
+  const { cwd, gateway } = await deployment([lookup()], {
+    auth,
+    directory: { readers: ['group:staff'] },
+    assistant: { model: { url: `${model}/v1`, name: 'any', apiKey: 'secret' } },
+  });
   const { code, stdout, verdicts } = await doctor(cwd, '--key', 'alice');
 
   const layers = [
     'configuration',
     'store',
     'issuer corp',
+    'model',
     'public URL',
     'core',
     'mcp',
@@ -107,6 +115,23 @@ test('a slow tool is followed to its result, and a tool that writes is never cal
   const writing = readFileSync(join(cwd, 'tools.ts'), 'utf8').replace("effect: 'read'", "effect: 'write'");
   const refused = await doctor(project({ ...files(config), 'tools.ts': writing }), '--tool', 'report');
   expect([refused.code, refused.stderr]).toEqual([1, expect.stringContaining('"report" is not a read tool')]);
+});
+
+test('a tool with an example is called rather than one with no input, and a model that is down fails', async () => {
+  const tools = `
+    import { defineTool } from 'tercet';
+    const base = { description: 'Works.', input: { type: 'object' }, effect: 'read' };
+    export default [
+      defineTool({ ...base, name: 'export_all' }, () => 'everything'),
+      defineTool({ ...base, name: 'lookup', examples: [{ id: 1 }] }, () => 'found'),
+    ];
+  `;
+  const [listen, modelPort] = [await freePort(), await freePort()];
+  const assistant = { model: { url: `http://127.0.0.1:${modelPort}/v1`, name: 'any' } };
+  const { stdout, verdicts } = await doctor(project({ ...files({ listen, assistant }), 'tools.ts': tools }));
+
+  expect(stdout).toMatch(/^ok +core +lookup answered/m);
+  expect([verdicts.model, stdout]).toEqual(['FAIL', expect.stringContaining('Check assistant.model.url.')]);
 });
 
 test('the key goes to no address that a gateway advertises outside the public URL', async () => {

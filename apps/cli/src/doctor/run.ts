@@ -1,5 +1,5 @@
 import { fetchKeys, Identity } from '#access';
-import { isObject, SetupError, type Catalog, type JsonObject } from '#core';
+import { isObject, messageOf, SetupError, type Catalog, type JsonObject } from '#core';
 import { readConfiguration, type Configuration } from '#config';
 import { publicUrlOf } from '#host';
 import { Outbound } from '#outbound';
@@ -21,6 +21,8 @@ export interface DoctorOptions extends ConnectionOptions, Pick<InspectOptions, '
   readonly input?: string;
   readonly json?: boolean;
 }
+
+const MODEL_TIMEOUT_MS = 10_000;
 
 const CLIENTS = { mcp: mcpClient, a2a: a2aClient, anp: anpClient };
 
@@ -52,6 +54,8 @@ export async function runDoctor(named: readonly string[], options: DoctorOptions
         return { text: `${issuer.issuer} publishes its keys.` };
       });
     }
+    const { assistant } = settings;
+    if (assistant) await report.check('model', () => checkModel(assistant.model, outbound));
     const reached = await report.check('public URL', () => deployment.check());
     if (!options.json)
       printRoutes(named.length > 0 ? named : configuration.shellNames, deployment.prefix, didPath);
@@ -112,6 +116,22 @@ async function checkDirectory({ publicUrl, fetch }: Deployment): Promise<CheckRe
   if (status === 200 && isObject(body)) return { text: 'It answers a search.' };
   if (status !== 404) throw new Error(`A search was answered with ${status}: ${JSON.stringify(body ?? '')}`);
   return { text: 'It was not searched.', warnings: ['That needs the key of one of directory.readers.'] };
+}
+
+/** Asks for the list of models, which costs no tokens. A server or a key may offer chat alone, so a refusal only warns. */
+async function checkModel(
+  { url, apiKey }: { url: string; apiKey?: string },
+  outbound: Outbound,
+): Promise<CheckResult> {
+  const headers = apiKey === undefined ? undefined : { authorization: `Bearer ${apiKey}` };
+  const { status } = await fetchJson(outbound.trusted, `${url.replace(/\/+$/, '')}/models`, {
+    headers,
+    timeout: MODEL_TIMEOUT_MS,
+  }).catch((cause: unknown) => {
+    throw new Error(`${messageOf(cause)} Check assistant.model.url.`, { cause });
+  });
+  const refusal = `It answered ${status} when asked for its models. Check assistant.model.url and apiKey.`;
+  return { text: "The assistant's model server answers.", warnings: [status !== 200 && refusal] };
 }
 
 function inputOf({ tool, input }: DoctorOptions): JsonObject | undefined {

@@ -86,8 +86,11 @@ export class TestCall {
   }
 }
 
-/** A made-up input may name nothing that exists, and a slow tool may really be slow. */
+/**
+ * A tool's author chose its example. With no input a tool often lists or exports everything, a made-up input may name
+ * nothing that exists, and a slow tool may really be slow.
+ */
 function risk(tool: ToolInfo): number {
-  const isMadeUp = !tool.examples?.length && Object.keys(exampleInput(tool)).length > 0;
-  return Number(isMadeUp) + 2 * Number(tool.slow !== false);
+  const withoutExample = Object.keys(exampleInput(tool)).length === 0 ? 1 : 2;
+  return (tool.examples?.length ? 0 : withoutExample) + 3 * Number(tool.slow !== false);
 }

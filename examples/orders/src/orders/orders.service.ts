@@ -28,7 +28,12 @@ export class OrdersService {
     return order;
   }
 
-  @Tool({ name: 'list_orders', description: 'List the 50 newest orders.', effect: 'read' })
+  @Tool({
+    name: 'list_orders',
+    description: 'List the 50 newest orders.',
+    effect: 'read',
+    examples: [{ status: 'paid' }],
+  })
   list({ status }: ListOrdersDto, @CurrentUser() { tenant }: User): Promise<Order[]> {
     return this.orders.find({
       where: { tenant, ...(status && { status }) },
