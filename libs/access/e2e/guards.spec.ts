@@ -113,7 +113,9 @@ test('failed authentication gets 429 past its limit, and good callers at that ad
     statuses.push((await send(guess)).status);
   expect(statuses).toEqual([401, 401, 401, 429, 429]);
   expect(Number((await send('f')).headers.get('retry-after'))).toBeGreaterThan(3000);
-  expect(gateway.logs.filter(({ address }) => address === '127.0.0.1')).toHaveLength(1);
+  expect(gateway.logs.filter(({ address, msg }) => address === '127.0.0.1' && msg !== 'audit')).toHaveLength(
+    1,
+  );
 
   // Those who have yet to sign in, or must renew a token, need their 401.
   const good = [

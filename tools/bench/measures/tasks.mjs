@@ -1,4 +1,5 @@
 /** Nothing is pinned here: the gateway, the worker, the store and the client all share the machine. */
+import { execFileSync } from 'node:child_process';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { median } from '../quantile.mjs';
 import { changedAfter, drain, list, readCompleted, submission, submit } from '../task-calls.mjs';
@@ -51,6 +52,25 @@ export const taskThroughput = {
         p99,
         memory,
       };
+    };
+  },
+};
+
+/** What Redis's `used_memory` grows by, for each task that has finished. */
+export const redisMemory = {
+  columns: { bytes: 'Bytes a task' },
+  defaults: { rounds: 1 },
+
+  async open(stage, { server, setup }) {
+    const { client } = await server.start(stage, setup);
+    const info = () => execFileSync('redis-cli', ['-u', stage.database, 'info', 'memory']);
+    const used = () => Number(/^used_memory:(\d+)/m.exec(info())[1]);
+    const submit = async (limit) => (await submitAll(client, setup, { seconds: 120, limit })).requests;
+    await submit(1000);
+    return async () => {
+      const before = used();
+      const requests = await submit(30_000);
+      return { bytes: (used() - before) / requests };
     };
   },
 };

@@ -2,7 +2,7 @@ import { sleepingTasks } from '../measures/sleeping.mjs';
 import { soak } from '../measures/soak.mjs';
 import { streams } from '../measures/streams.mjs';
 import { taskSearch } from '../measures/task-search.mjs';
-import { keyedCalls, taskHistory, taskLatency, taskThroughput } from '../measures/tasks.mjs';
+import { keyedCalls, redisMemory, taskHistory, taskLatency, taskThroughput } from '../measures/tasks.mjs';
 import { bullmq, dbos } from '../servers/peers.mjs';
 import { restate } from '../servers/restate.mjs';
 import { startRedis, tercet } from '../servers/tercet.mjs';
@@ -42,6 +42,18 @@ export const tasks = {
     measure: { ...taskThroughput, ratios: { time: 'Throughput ratio' } },
     setup: { ...slow, store: 'redis' },
     groups: [[row(tercet), row(bullmqOnRedis)]],
+    optIn: true,
+  },
+  'redis-memory': {
+    about: "Redis's memory for a finished no-op task",
+    measure: redisMemory,
+    setup: { ...slow, store: 'redis' },
+    groups: [
+      [
+        row(tercet, undefined, 'without audit records', { config: { ...config, audit: { enabled: false } } }),
+        row(tercet, undefined, 'with them'),
+      ],
+    ],
     optIn: true,
   },
   'task-latency': {

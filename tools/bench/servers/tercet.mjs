@@ -21,7 +21,7 @@ export async function startRedis(stage) {
   await stage
     .launch(['redis-server', '--bind', '127.0.0.1', '--port', `${port}`, ...durable])
     .until(() => accepts(port));
-  return `redis://127.0.0.1:${port}`;
+  return (stage.database = `redis://127.0.0.1:${port}`);
 }
 
 /** Starts an empty store of this kind, and gives its location. */
