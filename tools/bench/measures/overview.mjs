@@ -1,4 +1,4 @@
-import { startStore } from '../servers/tercet.mjs';
+import { openStoreOf } from './copies.mjs';
 
 import { toolName } from '../workload.mjs';
 import { fill } from './tasks.mjs';
@@ -36,13 +36,11 @@ export const overview = {
   defaults: { rounds: 9 },
 
   async open(stage, { server, setup }, { stored }) {
-    const location = await startStore(stage, setup.store);
-    const settings = { ...setup.config, store: location, admin: { operators: ['group:bench'] } };
-    const { client, admin } = await server.start(stage, { ...setup, store: undefined, config: settings });
-    await fill(client, setup, stored);
+    const config = { ...setup.config, admin: { operators: ['group:bench'] } };
+    const { client, admin } = await server.start(stage, { ...setup, config });
+    await fill(stage, client, setup, stored);
 
-    const { openStore } = await import('#store');
-    const store = stage.use(await openStore({ location, log: console }));
+    const store = await openStoreOf(stage);
     for (let count = 0; count < REPLICAS; count++)
       await simulateReplica(store, `replica-${count}`, setup.tools);
 

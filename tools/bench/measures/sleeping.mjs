@@ -1,11 +1,10 @@
-import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { startStore } from '../servers/tercet.mjs';
+
 import { resultOf, submit } from '../task-calls.mjs';
 import { anp } from '../traffic.mjs';
+import { openStoreOf, storeCopies } from './copies.mjs';
 import { CONNECTIONS } from './load.mjs';
 
-const BATCH = 500;
 /** Enough to have the process load and compile all that sleeping takes. */
 const REAL_TASKS = 1000;
 const TIMERS = 50;
@@ -16,28 +15,15 @@ const SETTLE_MS = 30_000;
 
 const sleepFor = (ms) => anp('sleeper', { ms }, '"task_id"');
 
-/** Puts real tasks to sleep, and then stores copies of one, which is several times faster. */
-async function fill(client, location, total) {
-  const [{ openStore }, keys] = await Promise.all([
-    import('#store'),
-    import('../../../dist/libs/tasks/src/model/keys.js'),
-  ]);
+/** Puts real tasks to sleep, and then stores copies of one. */
+async function fill(stage, client, total) {
+  const { SUSPENDED_INDEX } = await import('../../../dist/libs/tasks/src/model/keys.js');
   const bounds = { connections: CONNECTIONS, limit: Math.min(REAL_TASKS, total), seconds: 600 };
   const { requests } = await client.load([sleepFor(30 * 86_400_000)], bounds);
-  const store = await openStore({ location, log: console });
-  try {
-    while ((await store.count(keys.SUSPENDED_INDEX)) < requests) await sleep(100);
-    const [{ value: task }] = await store.range(keys.SUSPENDED_INDEX, { limit: 1 });
-    const append = await store.log(keys.taskKey(task.id));
-    const copy = () => {
-      const value = { ...task, id: randomUUID() };
-      return { put: keys.taskKey(value.id), revision: 0, value, append, indexes: keys.indexesOf(value) };
-    };
-    for (let stored = requests; stored < total; stored += BATCH)
-      await store.commit(Array.from({ length: Math.min(BATCH, total - stored) }, copy));
-  } finally {
-    await store.close();
-  }
+  const store = await openStoreOf(stage);
+  while ((await store.count(SUSPENDED_INDEX)) < requests) await sleep(100);
+  const [{ value: task }] = await store.range(SUSPENDED_INDEX, { limit: 1 });
+  await storeCopies(store, task.id, total - requests);
 }
 
 /** The CPU and memory are those of Tercet's process alone, while it has nothing to do but hold sleeping tasks. */
@@ -46,11 +32,9 @@ export const sleepingTasks = {
   defaults: { duration: 20, rounds: 1 },
 
   async open(stage, { server, setup }, options) {
-    const location = await startStore(stage, setup.store);
-    const config = { ...setup.config, store: location };
-    const { client, running } = await server.start(stage, { ...setup, store: undefined, config });
+    const { client, running } = await server.start(stage, setup);
     const stored = setup.stored ?? options.stored;
-    await fill(client, location, stored);
+    await fill(stage, client, stored);
 
     return async () => {
       const ids = [];

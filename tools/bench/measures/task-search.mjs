@@ -33,7 +33,7 @@ export const taskSearch = {
       await submit(client, submission({ ...setup, called: RARE }));
     const { task_id: long } = await resultOf(client, anp('steps', {}, '"task_id"'));
     await drain(client);
-    const ids = await fill(client, setup, stored);
+    const ids = await fill(stage, client, setup, stored);
 
     const read = async (path) => JSON.parse((await admin.send(get(path))).text);
     const { next_cursor } = await read('/api/tasks');

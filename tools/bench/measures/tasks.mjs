@@ -4,6 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { median } from '../quantile.mjs';
 import { changedAfter, drain, list, readCompleted, submission, submit } from '../task-calls.mjs';
 import { anp, anpCall } from '../traffic.mjs';
+import { openStoreOf, storeCopies } from './copies.mjs';
 import { CONNECTIONS } from './load.mjs';
 
 export async function submitAll(client, setup, bounds) {
@@ -116,18 +117,13 @@ export const taskLatency = {
   },
 };
 
-/** Fills the store with real tasks, and gives the ids of some from all through its history. */
-export async function fill(client, setup, total) {
-  const ids = [];
-  const batch = Math.min(Math.ceil(total / 10), 10_000);
-  for (let stored = 0; stored < total;) {
-    const limit = Math.min(batch, total - stored);
-    stored += (await submitAll(client, setup, { seconds: 60, limit })).requests;
-    const { tasks } = await list(client, { state: 'completed', limit: 100 });
-    ids.push(...tasks.map(({ task_id }) => task_id));
-    if (batch === 10_000) console.error(`${stored} tasks are stored.`);
-  }
-  return ids;
+const REAL_TASKS = 1000;
+
+/** Runs real tasks, and fills the store with copies of one. Gives the ids of some from all through its history. */
+export async function fill(stage, client, setup, total) {
+  const { requests } = await submitAll(client, setup, { seconds: 60, limit: Math.min(REAL_TASKS, total) });
+  const ids = (await list(client, { state: 'completed', limit: 100 })).tasks.map(({ task_id }) => task_id);
+  return [...ids, ...(await storeCopies(await openStoreOf(stage), ids[0], total - requests))];
 }
 
 /** A row that gives no number of `stored` tasks has `--stored` of them. Each get is of a task picked at random. */
@@ -139,7 +135,7 @@ export const taskHistory = {
   async open(stage, { server, setup }, options) {
     const { client } = await server.start(stage, setup);
     const [stored, start] = [setup.stored ?? options.stored, performance.now()];
-    const ids = await fill(client, setup, stored);
+    const ids = await fill(stage, client, setup, stored);
     const filled = (performance.now() - start) / 1000;
 
     const getAny = () =>
