@@ -1,3 +1,4 @@
+// Too slow for `npm test`, so it runs as `npm run check:guides`.
 import { Client } from 'pg';
 import { describePostgres, startPostgres } from '#store/fixtures';
 import { useGuides } from '../../../apps/e2e/src/support/guides.js';

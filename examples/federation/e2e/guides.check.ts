@@ -1,3 +1,4 @@
+// Too slow for `npm test`, so it runs as `npm run check:guides`.
 import { useGuides } from '../../../apps/e2e/src/support/guides.js';
 import { until } from '../../../apps/e2e/src/support/waiting.js';
 
