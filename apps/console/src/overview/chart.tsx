@@ -38,7 +38,7 @@ export function Chart({ title, tone, points, metric, current, format, children }
     <Card title={title}>
       <div className={`chart ${tone}`}>
         <strong>{value === undefined ? '–' : format(value)}</strong>
-        <p className="muted small clip">{picked ? `At ${timeOfDay(picked.at)}` : children}</p>
+        <p className="muted small">{picked ? `At ${timeOfDay(picked.at)}` : children}</p>
         <svg
           viewBox="0 0 100 100"
           preserveAspectRatio="none"

@@ -68,6 +68,9 @@ function Warnings({ taskStats, processes, isOwnOnly }: Overview) {
 
 const perSecond = (rate: number) => `${compactCount(rate)}/s`;
 
+/** With spaces at which no line breaks. */
+const percentile = (name: string, ms: number) => `${name} ${duration(ms)}`.replaceAll(' ', '\u00a0');
+
 function Charts({ points, total, taskStats }: Overview) {
   const { calls, errors, p50 = 0, p95, p99 = 0 } = total;
   const waited = taskStats?.states.queued
@@ -82,7 +85,7 @@ function Charts({ points, total, taskStats }: Overview) {
         {count(errors)} in {pluralize(calls, 'call')}
       </Chart>
       <Chart points={points} title="Run time, p95" metric="p95" current={p95} tone="good" format={duration}>
-        {p95 === undefined ? 'Nothing has run' : `p50 ${duration(p50)} · p99 ${duration(p99)}`}
+        {p95 === undefined ? 'Nothing has run' : `${percentile('p50', p50)} · ${percentile('p99', p99)}`}
       </Chart>
       <Chart
         points={points}

@@ -24,8 +24,9 @@ export function Topology({ shells, processes, taskStats, tools, rules, store, up
     {
       name: 'Workers',
       tone: workers ? 'good' : 'warn',
+      // A task that sleeps or waits is in the state `running` too, and has no worker.
       detail: taskStats
-        ? `${workers ?? 0} up · ${pluralize(taskStats.states.running, 'task')} running`
+        ? `${workers ?? 0} up · ${pluralize(taskStats.states.running, 'task')} under way`
         : 'Unknown',
     },
     ...upstreams.map(({ name, kind, state }) => ({
