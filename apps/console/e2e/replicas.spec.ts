@@ -48,6 +48,18 @@ describeBrowser('the whole deployment', (open) => {
     await waitForTexts(rowsOf(page, 'Processes'), [/old-host.*Not reporting/, /worker 0$/]);
   });
 
+  test('a queued task says so while no worker has its tool', async () => {
+    const store = newFile();
+    const gateway = await start([lookup, mail], { store }, ['anp']);
+    await start([lookup], { store }, ['worker']);
+    const { task_id } = await callerOf(gateway, 'bob').call('mail');
+    const page = await open(gateway, 'olga', `tasks/${task_id}`);
+    await waitForText(page, 'No running worker has this tool');
+    await start([lookup, mail], { store }, ['worker']);
+    await waitForText(page, 'The relay refused.');
+    expect(await page.getByText('No running worker').count()).toBe(0);
+  });
+
   describeRedis('whose store goes down', () => {
     test("still shows one process's calls, and says that they are partial", async () => {
       const redis = await stores.stopLater(startRedis());

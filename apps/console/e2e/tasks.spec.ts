@@ -41,6 +41,10 @@ const TOOLS = [
     await ctx.step('hold', () => 'room 7', { undo: () => undefined });
     await ctx.call('refund', { cents: 900 });
   }),
+  tool({ name: 'route', ...DURABLE, uses: 'caller' }, async (_input, ctx) => {
+    await ctx.call('refund', { cents: 1 });
+    await ctx.call('missing', {});
+  }),
   tool({ name: 'refund', description: 'Pays money back.' }, (input) => input),
   tool({ name: 'export', ...SLOW }, () =>
     Content.file(Readable.from(['a,b\n']), { name: 'rows.csv', mediaType: 'text/csv' }),
@@ -108,6 +112,16 @@ describeBrowser('tasks and approvals in the console', (open) => {
     ]);
     await page.getByRole('link', { name: order.slice(0, 8) }).click();
     await waitForText(page, 'Retries');
+  });
+
+  test('a call of another tool reads as one, and says why it was refused', async () => {
+    const page = await open(gateway, 'olga', `tasks/${await ended('route')}`);
+    await waitForTexts(timeline(page).filter({ hasText: 'Call of' }), [
+      /^Call of refund \+/,
+      /^Call of missing There is no tool/,
+    ]);
+    await button(page, 'Retry').click();
+    await waitForText(page.getByRole('dialog'), 'skips the finished steps (the call of refund');
   });
 
   test('a task is found by the start of its id, and the way back keeps the filters', async () => {
@@ -224,6 +238,18 @@ describeBrowser('tasks and approvals in the console', (open) => {
     await waitForText(page.getByRole('alert'), 'This may have run. Sending it again is safe.');
     await button(page, 'Go back').click();
     await waitForTexts(page.getByRole('heading', { level: 2 }), Array(20).fill('refund'));
+  });
+
+  test('a page on which the server stopped looking does not say that nothing waits', async () => {
+    const page = await open(gateway, 'olga');
+    await page.route('**/approvals?*', (route) => {
+      const isFirst = !route.request().url().includes('cursor');
+      return route.fulfill({ json: { approvals: [], next_cursor: isFirst ? 'more' : undefined } });
+    });
+    await visit(page, 'approvals');
+    await waitForTexts(page.getByRole('heading', { level: 2 }), ['None found so far']);
+    await page.getByRole('link', { name: 'Next page' }).click();
+    await waitForTexts(page.getByRole('heading', { level: 2 }), ['No more']);
   });
 
   test("a page whose server stops answering says so, and times go by the server's clock", async () => {

@@ -12,7 +12,7 @@ import {
   type TenantScope,
 } from '#core';
 import type { Exchange, HostRoute, RouteGroup } from '#http';
-import { cancelMatching, retryMatching } from '#tasks';
+import { cancelMatching, retryMatching, toolCalledBy } from '#tasks';
 import type { BulkPage, Engine, LogEntry, Operator, OperatorTask, TaskDetails } from '#tasks';
 
 const listQuery = z.strictObject({
@@ -149,9 +149,10 @@ function present(task: OperatorTask) {
 
 export type PresentedDetails = ReturnType<typeof presentDetails>;
 
-function presentDetails({ task, retry, undo, children, files, cursor }: TaskDetails) {
+function presentDetails({ task, retry, undo, children, files, lacksWorker, cursor }: TaskDetails) {
   return {
     ...present(task),
+    lacks_worker: lacksWorker,
     retry,
     undo: undo && present(undo),
     children: children.tasks.map(present),
@@ -174,7 +175,7 @@ function presentEntry(entry: LogEntry, { retryOf, undoOf, createdAt }: OperatorT
   if (entry.type === 'signal') return { ...common, name: entry.name, value: decodeJson(entry.json) };
   if (entry.type === 'step') {
     const { name, thrown: error, undoable } = entry;
-    return { ...common, name, error, undoable, result: plainResult(entry) };
+    return { ...common, name, called: toolCalledBy(name), error, undoable, result: plainResult(entry) };
   }
   return {
     ...entry,

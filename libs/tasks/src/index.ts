@@ -7,6 +7,7 @@ export { describeTask, HANDLE_SCHEMA, handleOf } from './api/task-json.js';
 export { taskTools } from './api/task-tools.js';
 export { repeat } from './clock.js';
 export { Engine, type EngineOptions } from './engine.js';
+export { toolCalledBy } from './model/log.js';
 export type { AnswerEntry, Exception, LogEntry, StateEntry } from './model/log.js';
 export type { TaskRecord } from './model/record.js';
 export { outcomeFor } from './model/views.js';

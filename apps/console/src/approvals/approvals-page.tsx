@@ -6,7 +6,7 @@ import { JsonCode } from '../components/code.js';
 import { ConfirmDialog } from '../components/confirm-dialog.js';
 import { Card, DescriptionList, PageHeader } from '../components/containers.js';
 import { Badge, Notice } from '../components/status.js';
-import { Pager } from '../components/table.js';
+import { ListingPage } from '../components/table.js';
 import { shortId, TaskLink } from '../components/task-link.js';
 import { Identifier, Time } from '../components/text.js';
 import { usePage } from '../data/hooks.js';
@@ -56,21 +56,12 @@ export function ApprovalsPage({ id, query, session }: ApprovalsPageProps) {
       )}
       <AsyncContent from={inbox}>
         {({ approvals, next_cursor, detail }) => (
-          <>
-            {detail && (
-              <EmptyState icon="approvals" title="This call does not wait for you">
-                {detail}
-              </EmptyState>
-            )}
-            {approvals.length === 0 && !id && (
-              <EmptyState
-                icon="approvals"
-                title={next_cursor ? 'Nothing for you on this page' : 'Nothing waits for you'}
-              >
-                A call comes here when its rule names <Identifier>{session.caller.id}</Identifier>, or one of
-                your groups, under <code>approvers</code>.
-              </EmptyState>
-            )}
+          <ListingPage
+            page="approvals"
+            query={query}
+            next={next_cursor}
+            empty={approvals.length === 0 && <NoCalls callerId={session.caller.id} whyNot={detail} />}
+          >
             {approvals.map((call) => (
               <Card
                 key={call.task_id}
@@ -88,14 +79,27 @@ export function ApprovalsPage({ id, query, session }: ApprovalsPageProps) {
                 </div>
               </Card>
             ))}
-            <Pager page="approvals" query={query} next={next_cursor} />
-          </>
+          </ListingPage>
         )}
       </AsyncContent>
       {deciding && (
         <DecisionDialog {...deciding} onDecided={setConfirmation} onClose={() => setDeciding(undefined)} />
       )}
     </>
+  );
+}
+
+/** @param whyNot Set if one call was asked for. */
+function NoCalls({ callerId, whyNot }: { callerId: string; whyNot?: string }) {
+  return whyNot ? (
+    <EmptyState icon="approvals" title="This call does not wait for you">
+      {whyNot}
+    </EmptyState>
+  ) : (
+    <EmptyState icon="approvals" title="Nothing waits for you">
+      A call comes here when its rule names <Identifier>{callerId}</Identifier>, or one of your groups, under{' '}
+      <code>approvers</code>.
+    </EmptyState>
   );
 }
 

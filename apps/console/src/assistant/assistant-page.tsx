@@ -1,11 +1,11 @@
 import { useEffect, useRef, type KeyboardEvent, type SubmitEvent } from 'react';
 import type { ConsoleAnswers } from '#admin';
-import type { Json } from '#core';
+import type { Json, Part } from '#core';
 import { asObject } from '../catalog/form/field-type.js';
 import { OwnTask } from '../catalog/own-task.js';
 import { EmptyState } from '../components/async-content.js';
-import { JsonCode } from '../components/code.js';
-import { Disclosure, PageHeader } from '../components/containers.js';
+import { PageHeader } from '../components/containers.js';
+import { FileList, type ListedFile } from '../components/file-list.js';
 import { Notice } from '../components/status.js';
 import { useAction } from '../data/hooks.js';
 import { useKeptState } from '../data/kept-state.js';
@@ -106,18 +106,28 @@ export function AssistantPage() {
 
 /** A model's words stay text: none becomes a link or an image. An answer with files has them under `content`. */
 function Answer({ result }: { result: Json }) {
-  const { content, value = result } = asObject(result);
+  const { content = [], value = result } = asObject(result);
   const { answer } = asObject(value);
+  const files = (content as Part[]).flatMap(filesIn);
   return (
     <>
       <p className="prose" dir="auto">
         {typeof answer === 'string' ? answer : JSON.stringify(value)}
       </p>
-      {Array.isArray(content) && (
-        <Disclosure summary="Files from the tools">
-          <JsonCode label="Files" value={content.slice(1)} />
-        </Disclosure>
+      {files.length > 0 && (
+        <div className="card">
+          <FileList files={files} />
+        </div>
       )}
     </>
   );
+}
+
+function filesIn(part: Part): ListedFile[] {
+  if ('text' in part) return [];
+  const file = { name: 'name' in part ? part.name : undefined, media_type: part.mediaType };
+  if (part.type === 'link') return [{ ...file, size: part.size, url: part.fileId && part.uri }];
+  const size = Math.floor((part.data.replace(/=+$/, '').length * 3) / 4);
+  // Not its own media type, so that no browser runs it as a page.
+  return [{ ...file, size, url: `data:application/octet-stream;base64,${part.data}` }];
 }

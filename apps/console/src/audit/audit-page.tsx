@@ -3,7 +3,7 @@ import type { AuditRecord } from '#telemetry';
 import { AsyncContent, EmptyState } from '../components/async-content.js';
 import { PageHeader } from '../components/containers.js';
 import { Notice, Status } from '../components/status.js';
-import { Pager, Table, type Column } from '../components/table.js';
+import { ListingPage, Table, type Column } from '../components/table.js';
 import { Identifier } from '../components/text.js';
 import { dateAndTime, duration, ZONE } from '../data/format.js';
 import { usePage } from '../data/hooks.js';
@@ -38,24 +38,30 @@ export function AuditPage({ query, session }: { query: Query; session: ConsoleSe
       <AuditFilters {...{ query, seesTenants }} />
       <AsyncContent from={page}>
         {({ records, next_cursor }) => (
-          <>
-            {records.length > 0 ? (
-              <div className="card audit">
-                <Table
-                  label="Audit records"
-                  columns={columnsFor(seesTenants, open)}
-                  rows={withKeys(records)}
-                  keyOf={({ key }) => key}
-                />
-              </div>
-            ) : (
-              <EmptyState icon="audit" title={isFiltered ? 'No record matches' : 'No records yet'}>
-                {isFiltered ? 'A filter must match in full.' : 'Every call, refusal and decision leaves one.'}
-                {auditRetentionMs > 0 && ` Records are kept for up to ${duration(auditRetentionMs)}.`}
-              </EmptyState>
-            )}
-            <Pager page="audit" query={query} next={next_cursor} />
-          </>
+          <ListingPage
+            page="audit"
+            query={query}
+            next={next_cursor}
+            empty={
+              records.length === 0 && (
+                <EmptyState icon="audit" title={isFiltered ? 'No record matches' : 'No records yet'}>
+                  {isFiltered
+                    ? 'A filter must match in full.'
+                    : 'Every call, refusal and decision leaves one.'}
+                  {auditRetentionMs > 0 && ` Records are kept for up to ${duration(auditRetentionMs)}.`}
+                </EmptyState>
+              )
+            }
+          >
+            <div className="card audit">
+              <Table
+                label="Audit records"
+                columns={columnsFor(seesTenants, open)}
+                rows={withKeys(records)}
+                keyOf={({ key }) => key}
+              />
+            </div>
+          </ListingPage>
         )}
       </AsyncContent>
       {opened && <RecordDialog record={opened} isStaff={staff} onClose={() => open(undefined)} />}

@@ -3,7 +3,7 @@ import { AsyncContent, EmptyState } from '../components/async-content.js';
 import { PageHeader } from '../components/containers.js';
 import { FilterInput, SegmentedControl } from '../components/inputs.js';
 import { Notice } from '../components/status.js';
-import { Pager } from '../components/table.js';
+import { ListingPage } from '../components/table.js';
 import { Identifier } from '../components/text.js';
 import { count, pluralize } from '../data/format.js';
 import { usePage } from '../data/hooks.js';
@@ -95,18 +95,26 @@ function Listing({ catalog, query }: { catalog: Catalog; query: Query }) {
           of upstreams.
         </p>
       )}
-      {tools.length > 0 ? (
+      <ListingPage
+        page="catalog"
+        query={query}
+        next={next_cursor}
+        empty={tools.length === 0 && <NoTools total={total} />}
+      >
         <ToolTable {...{ catalog, query }} />
-      ) : total > 0 ? (
-        <EmptyState icon="search" title="No tool matches">
-          The search looks at names, titles, descriptions and input fields.
-        </EmptyState>
-      ) : (
-        <EmptyState icon="catalog" title="No tools yet">
-          Name a file of tools under <code>modules</code>, or a server under <code>upstreams</code>.
-        </EmptyState>
-      )}
-      <Pager page="catalog" query={query} next={next_cursor} />
+      </ListingPage>
     </>
+  );
+}
+
+function NoTools({ total }: { total: number }) {
+  return total > 0 ? (
+    <EmptyState icon="search" title="No tool matches">
+      The search looks at names, titles, descriptions and input fields.
+    </EmptyState>
+  ) : (
+    <EmptyState icon="catalog" title="No tools yet">
+      Name a file of tools under <code>modules</code>, or a server under <code>upstreams</code>.
+    </EmptyState>
   );
 }

@@ -2,6 +2,7 @@ import type { ReactNode } from 'react';
 import type { ConsoleAnswers } from '#admin';
 import type { Json } from '#core';
 import { AsyncContent } from '../components/async-content.js';
+import { RENEW_LINKS_MS } from '../components/file-list.js';
 import { Notice, TaskStatus } from '../components/status.js';
 import { useResource } from '../data/hooks.js';
 import { STATE_DISPLAY } from '../data/types.js';
@@ -9,12 +10,15 @@ import { QuestionForms } from './questions.js';
 
 type Task = ConsoleAnswers['ownTask'];
 
-const isFinal = ({ state }: Task) => STATE_DISPLAY[state].isFinal === true;
+function pollAfter(task?: Task): number | false {
+  if (!task || !STATE_DISPLAY[task.state].isFinal) return 1000;
+  return task.hasLinks && RENEW_LINKS_MS;
+}
 
 /** Follows a call that has become a task to its end, and asks its questions on the way. */
 export function OwnTask({ id, children }: { id: string; children: (result: Json) => ReactNode }) {
   return (
-    <AsyncContent from={useResource<Task>(`api/console/own-tasks/${id}`, 1000, isFinal)}>
+    <AsyncContent from={useResource<Task>(`api/console/own-tasks/${id}`, pollAfter)}>
       {({ state, progress, waitsForApproval, output, questions, error, result = null }) => (
         <>
           {output && (

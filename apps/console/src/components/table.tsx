@@ -1,6 +1,7 @@
 import { useState, type ReactNode } from 'react';
 import { count } from '../data/format.js';
 import { linkTo, type Query } from '../data/route.js';
+import { EmptyState } from './async-content.js';
 
 export interface Column<Row> {
   readonly title: string;
@@ -43,8 +44,42 @@ export function Table<Row>({ label, columns, rows, keyOf }: TableProps<Row>) {
   );
 }
 
-/** Links to the first and the next page of a listing that the server pages by cursor. */
-export function Pager({ page, query, next }: { page: string; query: Query; next?: string }) {
+interface ListingPageProps {
+  page: string;
+  query: Query;
+  next?: string;
+  /** What to say if the whole listing is empty. `false` if this page has rows. */
+  empty: ReactNode;
+  children: ReactNode;
+}
+
+/** A page of a listing that the server pages by cursor. The server may stop looking early, so an empty page says nothing of the others. */
+export function ListingPage({ empty, children, ...position }: ListingPageProps) {
+  const { query, next } = position;
+  function nothingHere() {
+    if (next) {
+      return (
+        <EmptyState icon="search" title="None found so far">
+          The server has looked through only a part. Go to the next page for the rest.
+        </EmptyState>
+      );
+    }
+    if (!query.cursor) return empty;
+    return (
+      <EmptyState icon="search" title="No more">
+        There are none after the pages before this one.
+      </EmptyState>
+    );
+  }
+  return (
+    <>
+      {empty ? nothingHere() : children}
+      <Pager {...position} />
+    </>
+  );
+}
+
+function Pager({ page, query, next }: Pick<ListingPageProps, 'page' | 'query' | 'next'>) {
   const link = (label: string, cursor?: string) => (
     <a className="button" href={linkTo(page, undefined, { ...query, cursor })} onClick={() => scrollTo(0, 0)}>
       {label}

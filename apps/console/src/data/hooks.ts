@@ -39,25 +39,19 @@ const MAX_BACKOFF_MS = 10_000;
 
 const isLasting = (error: ApiError) => [400, 403, 404].includes(error.status);
 
-/**
- * Loads a path, and polls it while the tab is visible.
- * @param intervalMs The time from a response to the next request.
- * @param isFinal Whether the data can no longer change, which ends the polling.
- */
-export function useResource<T>(
-  path: string,
-  intervalMs: number,
-  isFinal?: (data: T) => boolean,
-): Resource<T> {
-  return usePolling(path, (signal) => request<T>(path, { signal }), intervalMs, isFinal);
+/** The milliseconds from a response to the next request. `false` ends the polling, for data that can no longer change. */
+type Interval<T> = number | ((data?: T) => number | false);
+
+/** Loads a path, and polls it while the tab is visible. */
+export function useResource<T>(path: string, interval: Interval<T>): Resource<T> {
+  return usePolling(path, (signal) => request<T>(path, { signal }), interval);
 }
 
 /** Like `useResource`, for data that takes more than one GET. `load` is given the data that it returned last. */
 export function usePolling<T>(
   key: string,
   load: (signal: AbortSignal, previous?: T) => Promise<T>,
-  intervalMs: number,
-  isFinal?: (data: T) => boolean,
+  interval: Interval<T>,
 ): Resource<T> {
   const tookMs = useRef(0);
   const query = useQuery<T, ApiError>({
@@ -69,7 +63,9 @@ export function usePolling<T>(
       return data;
     },
     refetchInterval({ state: { data, error } }) {
-      if (error ? isLasting(error) : data !== undefined && isFinal?.(data)) return false;
+      if (error && isLasting(error)) return false;
+      const intervalMs = typeof interval === 'number' ? interval : interval(error ? undefined : data);
+      if (intervalMs === false) return false;
       return Math.max(intervalMs, Math.min(tookMs.current / MAX_BUSY_SHARE, MAX_BACKOFF_MS));
     },
   });
@@ -103,8 +99,8 @@ function useHasLasted(condition: boolean, ms: number): boolean {
 }
 
 /**
- * One page of a listing, at `query.cursor`. If a later page has lost its last row, it goes back to the first, since
- * an empty page would say that the whole listing is empty.
+ * One page of a listing, at `query.cursor`. If a later page loses its last row, it goes back to the first.
+ * One that never had any stays: the server looked no further for the page before, and this one says that there is no more.
  */
 export function usePage<T extends Paged>(
   path: string,
@@ -114,7 +110,12 @@ export function usePage<T extends Paged>(
 ): Resource<T> {
   const page = useResource<T>(withQuery(path, query), intervalMs);
   const { data, error, reload } = page;
-  const isEmptied = data ? rowsOf(data).length === 0 && !data.next_cursor : error?.status === 400;
+  const hasRows = data !== undefined && rowsOf(data).length > 0;
+  const [cursorWithRows, setCursorWithRows] = useState<string>();
+  if (hasRows && cursorWithRows !== query.cursor) setCursorWithRows(query.cursor);
+  const isEmptied = data
+    ? !hasRows && !data.next_cursor && cursorWithRows === query.cursor
+    : error?.status === 400;
   const isPastTheEnd = Boolean(query.cursor) && isEmptied;
   useEffect(() => {
     if (isPastTheEnd) updateQuery({ cursor: undefined });

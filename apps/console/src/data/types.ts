@@ -31,6 +31,8 @@ export type LogEntry = { readonly at: string; readonly inherited?: true } & (
   | {
       readonly type: 'step';
       readonly name: string;
+      /** The tool, if the step is a `ctx.call`. */
+      readonly called?: string;
       readonly result: Json;
       readonly error?: Partial<Failure>;
       readonly undoable?: true;

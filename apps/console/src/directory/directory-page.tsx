@@ -3,7 +3,7 @@ import { AsyncContent, EmptyState } from '../components/async-content.js';
 import { PageHeader } from '../components/containers.js';
 import { FilterInput } from '../components/inputs.js';
 import { Badge } from '../components/status.js';
-import { Pager, Table, type Column } from '../components/table.js';
+import { ListingPage, Table, type Column } from '../components/table.js';
 import { Identifier } from '../components/text.js';
 
 import { usePage } from '../data/hooks.js';
@@ -83,27 +83,32 @@ export function DirectoryPage({ query, seesTenants }: { query: Query; seesTenant
       </div>
       <AsyncContent from={directory}>
         {({ isOn, agents, next_cursor }) => (
-          <>
-            {agents.length > 0 ? (
-              <div className="card">
-                <Table
-                  label="Agents"
-                  columns={columnsFor(query)}
-                  rows={agents}
-                  keyOf={({ agentId }) => agentId}
-                />
-              </div>
-            ) : isOn ? (
-              <EmptyState icon="directory" title={action ? 'No agent offers that action' : 'No agents yet'}>
-                An agent registers with <code>POST /anp/register</code>.
-              </EmptyState>
-            ) : (
-              <EmptyState icon="directory" title="The directory is off">
-                Name who may register under <code>directory.registrants</code> to turn it on.
-              </EmptyState>
-            )}
-            <Pager page="directory" query={query} next={next_cursor} />
-          </>
+          <ListingPage
+            page="directory"
+            query={query}
+            next={next_cursor}
+            empty={
+              agents.length === 0 &&
+              (isOn ? (
+                <EmptyState icon="directory" title={action ? 'No agent offers that action' : 'No agents yet'}>
+                  An agent registers with <code>POST /anp/register</code>.
+                </EmptyState>
+              ) : (
+                <EmptyState icon="directory" title="The directory is off">
+                  Name who may register under <code>directory.registrants</code> to turn it on.
+                </EmptyState>
+              ))
+            }
+          >
+            <div className="card">
+              <Table
+                label="Agents"
+                columns={columnsFor(query)}
+                rows={agents}
+                keyOf={({ agentId }) => agentId}
+              />
+            </div>
+          </ListingPage>
         )}
       </AsyncContent>
     </>

@@ -1,9 +1,10 @@
 import { Card } from '../components/containers.js';
+import { FileList } from '../components/file-list.js';
 import { Status, TaskStatus } from '../components/status.js';
 import { ShowMore } from '../components/table.js';
 import { TaskLink } from '../components/task-link.js';
 import { Identifier } from '../components/text.js';
-import { count, fileSize } from '../data/format.js';
+import { count } from '../data/format.js';
 import { STATE_DISPLAY, type TaskWithLog } from '../data/types.js';
 import { TaskDetail } from './task-detail.js';
 import { UNDO_PREFIX } from './timeline-entries.js';
@@ -68,19 +69,7 @@ export function Files({ task: { files } }: { task: TaskWithLog }) {
   const isWithheld = files.some(({ url }) => !url);
   return (
     <Card title="Files" aside={isWithheld && 'No links, since the task has sensitive fields'}>
-      <ul className="task-parts">
-        {files.map(({ name = 'Unnamed', media_type, size, url }, index) => (
-          <li key={index}>
-            <div>
-              <a href={url} target="_blank" rel="noreferrer">
-                <Identifier>{name}</Identifier>
-              </a>
-              <p className="muted">{media_type}</p>
-            </div>
-            <span className="muted">{fileSize(size)}</span>
-          </li>
-        ))}
-      </ul>
+      <FileList files={files} />
     </Card>
   );
 }

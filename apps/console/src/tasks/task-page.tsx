@@ -3,6 +3,7 @@ import { OwnQuestions } from '../catalog/questions.js';
 import { AsyncContent } from '../components/async-content.js';
 import { JsonCode } from '../components/code.js';
 import { Card, DescriptionList, PageHeader } from '../components/containers.js';
+import { RENEW_LINKS_MS } from '../components/file-list.js';
 import { Notice, TaskStatus } from '../components/status.js';
 import { TaskLink } from '../components/task-link.js';
 import { Identifier, Time } from '../components/text.js';
@@ -18,11 +19,10 @@ import { ExceptionDetails, Timeline } from './timeline.js';
 
 const isFinal = ({ state }: PresentedTask) => STATE_DISPLAY[state].isFinal ?? false;
 
-/** A link to a file expires, so a task that has one is still read again. */
-const isOver = (task: TaskWithLog) =>
-  [task, task.undo ?? task, ...task.children].every(isFinal) &&
-  !task.retry.undoing &&
-  task.files.length === 0;
+function pollAfter(task?: TaskWithLog): number | false {
+  const isOver = task && [task, task.undo ?? task, ...task.children].every(isFinal) && !task.retry.undoing;
+  return isOver ? task.files.length > 0 && RENEW_LINKS_MS : 1000;
+}
 
 /** A log only grows, so each poll asks for the entries that are new. */
 async function loadTask(id: string, signal: AbortSignal, previous?: TaskWithLog): Promise<TaskWithLog> {
@@ -34,7 +34,7 @@ async function loadTask(id: string, signal: AbortSignal, previous?: TaskWithLog)
 }
 
 export function TaskPage({ id, query }: { id: string; query: Query }) {
-  const resource = usePolling<TaskWithLog>(`task ${id}`, (...args) => loadTask(id, ...args), 1000, isOver);
+  const resource = usePolling<TaskWithLog>(`task ${id}`, (...args) => loadTask(id, ...args), pollAfter);
   const { data } = resource;
   return (
     <>
@@ -50,6 +50,12 @@ export function TaskPage({ id, query }: { id: string; query: Query }) {
           <>
             <Summary task={task} />
             <Failure task={task} />
+            {task.lacks_worker && (
+              <Notice tone="warn">
+                No running worker has this tool{task.version && ` in version ${task.version}`}, so the task
+                waits. Start one with <code>tercet serve worker</code>.
+              </Notice>
+            )}
             <StuckUndo {...(task.undo ?? task)} />
             <OwnQuestions task={task} />
             <div className="halves">

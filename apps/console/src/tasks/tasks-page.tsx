@@ -5,7 +5,7 @@ import { AsyncContent, EmptyState } from '../components/async-content.js';
 import { PageHeader } from '../components/containers.js';
 import { FilterInput, SegmentedControl } from '../components/inputs.js';
 import { TaskStatus } from '../components/status.js';
-import { Pager, Table, type Column } from '../components/table.js';
+import { ListingPage, Table, type Column } from '../components/table.js';
 import { shortId } from '../components/task-link.js';
 import { Identifier, Time } from '../components/text.js';
 import { compactCount } from '../data/format.js';
@@ -81,16 +81,16 @@ export function TasksPage({ query, seesTenants }: { query: Query; seesTenants: b
       ) : (
         <AsyncContent from={page}>
           {({ tasks, next_cursor }) => (
-            <>
-              {tasks.length > 0 ? (
-                <div className="card">
-                  <Table label="Tasks" columns={columns} rows={tasks} keyOf={({ task_id }) => task_id} />
-                </div>
-              ) : (
-                <NoTasks filter={filter} />
-              )}
-              <Pager page="tasks" query={query} next={next_cursor} />
-            </>
+            <ListingPage
+              page="tasks"
+              query={query}
+              next={next_cursor}
+              empty={tasks.length === 0 && <NoTasks filter={filter} />}
+            >
+              <div className="card">
+                <Table label="Tasks" columns={columns} rows={tasks} keyOf={({ task_id }) => task_id} />
+              </div>
+            </ListingPage>
           )}
         </AsyncContent>
       )}

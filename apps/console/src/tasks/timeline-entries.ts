@@ -1,4 +1,6 @@
+import type { Json } from '#core';
 import type { Exception } from '#tasks';
+import { asObject } from '../catalog/form/field-type.js';
 import { STATE_DISPLAY, type LogEntry, type TaskWithLog, type Tone } from '../data/types.js';
 import { progressText, waitingText } from './task-text.js';
 
@@ -71,16 +73,26 @@ function describeStart({ retry_of, retried_by, undo_of }: Task): TimelineEntry {
   return retry_of ? { title: 'Retried by', name: retried_by ?? 'an operator' } : { title: 'Called' };
 }
 
+function describeStep({ name, called, error, result }: LogEntry & { type: 'step' }): TimelineEntry {
+  const heading = called ? { title: 'Call of', name: called } : { title: 'Step', name };
+  const failure = error ?? (called ? failureIn(result) : undefined);
+  return failure
+    ? { ...heading, tone: 'bad', note: failure.message }
+    : { ...heading, tone: 'good', value: result ?? undefined };
+}
+
+/** Under `uses: 'caller'`, a call that was refused or failed has its error as its step's result. */
+function failureIn(result: Json): { message: string } | undefined {
+  const { code, message } = asObject(asObject(result).error);
+  return typeof code === 'string' && typeof message === 'string' ? { message } : undefined;
+}
+
 function describe(entry: Exclude<LogEntry, { type: 'call' | 'state' }>): TimelineEntry {
   switch (entry.type) {
     case 'decision':
       return { title: entry.approved ? 'Approved by' : 'Rejected by', name: entry.by };
-    case 'step': {
-      const { name, error, result } = entry;
-      return error
-        ? { title: 'Step', name, tone: 'bad', note: error.message }
-        : { title: 'Step', name, tone: 'good', value: result ?? undefined };
-    }
+    case 'step':
+      return describeStep(entry);
     case 'signal':
       return { title: 'Signal', name: entry.name, value: entry.value };
     case 'guards':

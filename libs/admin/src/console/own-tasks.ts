@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { Policy } from '#config';
-import { decodeJson, isAnonymous, isFinal, jsonObject, TercetError } from '#core';
+import { decodeJson, isAnonymous, isFinal, isStoredFile, jsonObject, TercetError } from '#core';
 import type { Caller, Catalog, Origin, TaskEvent } from '#core';
 import type { Exchange } from '#http';
 import type { Answers, Engine } from '#tasks';
@@ -35,6 +35,8 @@ export async function ownTask({ gateway: { tasks }, params }: Exchange) {
     waitsForApproval: waiting?.for === 'approval',
     /** The end of the text that it has emitted so far. */
     output: events.flatMap(textsIn).join('').slice(-MAX_OUTPUT_LENGTH),
+    /** Links to stored files expire, and each read makes new ones. */
+    hasLinks: result?.parts.some(isStoredFile) ?? false,
     result: result && decodeJson(result.plainJson),
   };
 }

@@ -1,5 +1,5 @@
 import { isFinal, isInScope, Mask, TercetError } from '#core';
-import type { Approvals, Catalog, Origin, TaskEvent, TenantScope } from '#core';
+import type { Approvals, Catalog, Origin, Store, TaskEvent, TenantScope } from '#core';
 import type { Clock } from '../clock.js';
 import { missingApprovals } from '../model/approvals.js';
 import type { Action } from '../model/machine.js';
@@ -15,10 +15,12 @@ import { readWithRoom } from '../store/repository.js';
 import type { TaskFile, TaskFiles } from '../store/task-files.js';
 import type { Undos } from '../store/undos.js';
 import type { TaskWatcher } from '../store/watcher.js';
+import { listProcesses, versionedName } from '../worker/processes.js';
 import { cancelTask, observeAction, wrongState, type ActionOptions } from './actions.js';
 import { searchTasks, type OperatorFilter, type SearchResult } from './search.js';
 
 export interface OperatorOptions extends ActionOptions {
+  readonly store: ActionOptions['store'] & Pick<Store, 'presence'>;
   readonly catalog: Catalog;
   readonly clock: Clock;
   readonly undos: Undos;
@@ -60,6 +62,8 @@ export interface TaskDetails {
   readonly undo?: OperatorTask;
   readonly children: { readonly tasks: OperatorTask[]; readonly total: number };
   readonly files: TaskFile[];
+  /** It is queued, and no live worker has its tool in its version. */
+  readonly lacksWorker: boolean;
   /** It goes on with the steps of the task's undo, if it has one. */
   readonly log: LogEntry[];
   /** The length of the whole log, for the next read's `after`. */
@@ -95,10 +99,11 @@ export class Operator {
     const { store, tasks, undos } = this.options;
     const task = await this.get(id);
     const retry = await this.retryAdvice(task);
-    const [undo, children, files = []] = await Promise.all([
+    const [undo, children, files = [], lacksWorker] = await Promise.all([
       undos.find(task),
       listChildren(store, id, MAX_CHILDREN_SHOWN),
       this.options.files?.list(task),
+      this.lacksWorker(task),
     ]);
     const undone = undo ? await tasks.filterLog(undo, (entry): entry is LogEntry => isUndoStep(entry)) : [];
     const sensitive = this.sensitiveIn(task);
@@ -108,7 +113,7 @@ export class Operator {
     const log = await readWithRoom(this.origin, skip < task.cursor ? task.bytes : 0, read);
     const details = {
       task: this.withApprovers(task),
-      ...{ retry, undo, files },
+      ...{ retry, undo, files, lacksWorker },
       children: { ...children, tasks: children.tasks.map((child) => this.withoutLog(child)) },
       log: log.slice(after - skip),
       cursor: task.cursor + undone.length,
@@ -217,6 +222,12 @@ export class Operator {
     // A message may quote a callback URL, but a signal's name cannot.
     const showsName = task.waiting?.for === 'signal' && sensitive.every((field) => field === CALLBACK_TOKEN);
     return showsName ? { ...masked, waiting: task.waiting } : masked;
+  }
+
+  private async lacksWorker({ state, tool, version }: TaskRecord): Promise<boolean> {
+    if (state !== 'queued') return false;
+    const name = versionedName(tool, version);
+    return !(await listProcesses(this.options.store)).some(({ tools }) => tools.includes(name));
   }
 
   private withApprovers(task: TaskRecord): OperatorTask {

@@ -81,6 +81,11 @@ export const startedName = (step: string) => `started ${step}`;
 export const waitName = (method: 'sleep' | 'waitFor', key: string | number) => `ctx.${method} ${key}`;
 export const isWaitName = (step: string) => /^ctx\.(?:sleep|waitFor) /.test(step);
 
+/** A `ctx.call` is a step too. The digest is of its input, and the occurrence tells equal calls apart. */
+export const callName = (tool: string, digest: string, occurrence: number) =>
+  `call ${tool} ${digest} ${occurrence}`;
+export const toolCalledBy = (step: string) => /^call (\S+) [\w-]{22} \d+$/.exec(step)?.[1];
+
 export function startedEntry(
   step: string,
   marks: Pick<StepEntry, 'hadEffect' | 'inside' | 'timer' | 'undoable'>,

@@ -1,4 +1,4 @@
-import { isWaitName, startedEntry, startedName, type LogBody, type LogEntry } from './log.js';
+import { isWaitName, startedEntry, startedName, toolCalledBy, type LogBody, type LogEntry } from './log.js';
 import type { TaskRecord, Terms } from './record.js';
 import { unfinishedCallsIn } from './undo.js';
 
@@ -77,11 +77,16 @@ export function planRetry(task: TaskRecord, log: readonly LogEntry[], isUndone: 
   const code = task.error?.code ?? '';
   const wasUnseen = UNSEEN_CODES.includes(code) && !steps.some(({ thrown }) => thrown?.code === code);
   if (finished.length === 0 || task.terms.effect === 'read' || wasUnseen) return { inherited };
-  const names = finished.length > 5 ? `${finished.slice(0, 5).join(', ')}, …` : finished.join(', ');
+  const names = finished.slice(0, 5).map(describeStep).join(', ') + (finished.length > 5 ? ', …' : '');
   return {
     risk: `A retry skips the finished steps (${names}), which the tool may have undone when it failed.`,
     inherited,
   };
+}
+
+function describeStep(name: string): string {
+  const tool = toolCalledBy(name);
+  return tool ? `the call of ${tool}` : name;
 }
 
 function mayHaveTakenEffect({ error, terms, openSteps }: TaskRecord, log: readonly LogEntry[]): boolean {

@@ -4,6 +4,7 @@ import type { CallRequest, Catalog, Failure, Json, Mask, Origin, Outcome, Parent
 import type { ToolCallOptions, ToolInfo } from '#core';
 import type { Clock } from '../clock.js';
 import { fingerprintOf } from '../model/keys.js';
+import { callName } from '../model/log.js';
 import { maskOf } from '../model/masking.js';
 import { hasNewsForParent, isHeld, type TaskRecord } from '../model/record.js';
 import { outcomeFor } from '../model/views.js';
@@ -74,7 +75,7 @@ export class ChildCalls {
     const digest = fingerprintOf(tool, inputJson);
     const occurrence = (this.occurrences.get(digest) ?? 0) + 1;
     this.occurrences.set(digest, occurrence);
-    const name = `call ${tool} ${digest} ${occurrence}`;
+    const name = callName(tool, digest, occurrence);
 
     const work = async () => {
       const { parts, value } = await this.finalResult(name, tool, decodeJson(inputJson), options);
