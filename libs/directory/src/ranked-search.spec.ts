@@ -1,6 +1,6 @@
 import { openStore } from '#store';
 import { describeStores } from '#store/fixtures';
-import { until } from '../../../apps/e2e/src/support/waiting.js';
+import { until } from '../../../tools/until.mjs';
 import { endOf, positionOf } from './agent.js';
 import { rankedPage, RankedSearch, rankTogether } from './ranked-search.js';
 import { INDEX, Registry } from './registry.js';

@@ -1,9 +1,9 @@
 import { hash } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
+import type { Assertions } from '#clients';
 import { TercetError, type Caller } from '#core';
 import type { Outbound } from '#outbound';
 import type { OAuthSettings } from '../settings.js';
-import type { Assertions } from '../../../clients/src/assertions.js';
 import { requestTokens, TokenError, type OAuthClient, type Tokens } from './token-endpoint.js';
 import type { TokenSource } from './token-source.js';
 
