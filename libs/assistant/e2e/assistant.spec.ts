@@ -107,7 +107,7 @@ test('a model that calls what it was not given is refused, and nothing runs', as
     expect.stringMatching(/^Error \(invalid_input\).*cents/),
     expect.stringMatching(/^Error \(malformed_json\)/),
   ]);
-  expect(declared()).toEqual(['export', 'order_status', 'pay', 'refund', 'unlock', 'ask_user']);
+  expect(declared()).toEqual(['export', 'notes', 'order_status', 'pay', 'refund', 'unlock', 'ask_user']);
   expect(shop.ran).toEqual([]);
 });
 
@@ -207,6 +207,14 @@ test("a tool's file goes to the caller", async () => {
   expect((await shop.ask('alice', 'Export.')).body.content).toEqual([
     { type: 'text', text: '[Sent to the user with your answer: orders.csv]' },
     { type: 'file', name: 'orders.csv', mediaType: 'text/csv', data: btoa('a,b') },
+  ]);
+});
+
+test('a small text file goes to both the model and the caller', async () => {
+  shop.script = calling(['notes']);
+  expect((await shop.ask('alice', 'Any notes?')).body.content).toEqual([
+    { type: 'text', text: expect.stringContaining('Fragile.') },
+    { type: 'file', name: 'notes.txt', mediaType: 'text/plain', text: 'Fragile.' },
   ]);
 });
 

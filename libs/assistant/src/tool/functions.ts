@@ -116,8 +116,9 @@ export class Functions {
   private toResult(returned: Json | Content | undefined) {
     const { parts, value } = returned instanceof Content ? returned : new Content([], returned);
     const shown = parts.map((part): Part => {
-      if ('text' in part || (part.type === 'link' && !part.fileId)) return part;
+      if (part.type === 'text' || (part.type === 'link' && !part.fileId)) return part;
       this.attachments.push(part);
+      if ('text' in part) return part;
       const name = 'name' in part ? part.name : undefined;
       return { type: 'text', text: `[Sent to the user with your answer: ${name ?? part.mediaType}]` };
     });
