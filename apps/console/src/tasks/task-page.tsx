@@ -20,8 +20,13 @@ import { ExceptionDetails, Timeline } from './timeline.js';
 const isFinal = ({ state }: PresentedTask) => STATE_DISPLAY[state].isFinal ?? false;
 
 function pollAfter(task?: TaskWithLog): number | false {
-  const isOver = task && [task, task.undo ?? task, ...task.children].every(isFinal) && !task.retry.undoing;
-  return isOver ? task.files.length > 0 && RENEW_LINKS_MS : 1000;
+  if (!task) return 1000;
+  const { undo, undo_of, children, retry, error, log, files } = task;
+  // The undo is made a moment after the task has ended.
+  const awaitsUndo =
+    error && !undo && !undo_of && log.some((entry) => entry.type === 'step' && entry.undoable);
+  const isOver = [task, undo ?? task, ...children].every(isFinal) && !retry.undoing && !awaitsUndo;
+  return isOver ? files.length > 0 && RENEW_LINKS_MS : 1000;
 }
 
 /** A log only grows, so each poll asks for the entries that are new. */

@@ -1,13 +1,5 @@
 import type { Task as McpTask, TaskStatus } from '@modelcontextprotocol/server/ext/tasks';
-import {
-  decodeJson,
-  describeWaiting,
-  isFinal,
-  toRpcError,
-  type Progress,
-  type Task,
-  type TaskState,
-} from 'tercet/shell';
+import { describeWaiting, isFinal, toRpcError, type Progress, type Task, type TaskState } from 'tercet/shell';
 import { toInputRequests, type InputKey } from '../calls/questions.js';
 import { decodeResult, type ObjectResult } from '../method.js';
 import type { RequestContext } from '../request-context.js';
