@@ -75,3 +75,12 @@ export const jsonFloor = server('json.mjs', 'Floor: JSON alone');
 
 /** It shares the client's core, and leaves the other to the gateway. */
 export const upstream = server('upstream.mjs', 'The upstream', { core: CORES.client });
+
+const bareProxy = server('proxy.mjs', 'Floor: a bare proxy');
+export const proxyFloor = {
+  ...bareProxy,
+  async start(stage, setup) {
+    const { client } = await upstream.start(stage, setup, { counted: false });
+    return bareProxy.start(stage, { ...setup, upstreamOrigin: client.origin });
+  },
+};
