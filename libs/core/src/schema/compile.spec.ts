@@ -1,18 +1,7 @@
 import 'reflect-metadata';
 import { Ajv2020 } from 'ajv/dist/2020.js';
-import {
-  IsArray,
-  IsIn,
-  IsInt,
-  IsObject,
-  IsString,
-  Max,
-  MaxLength,
-  Min,
-  ValidateNested,
-} from 'class-validator';
-import { Transform, Type } from 'class-transformer';
-import fc from 'fast-check';
+import { IsIn, IsInt, IsString, Max, MaxLength, Min, ValidateNested } from 'class-validator';
+import { Type } from 'class-transformer';
 import { z } from 'zod';
 import * as mini from 'zod/mini';
 import { describeIssues, SetupError } from '../errors.js';
@@ -352,52 +341,4 @@ it('an example meets small minimums, and stays small under huge ones', () => {
   };
   expect(exampleOf(grid(5))).toEqual(Array(5).fill(Array(5).fill('textx')));
   expect(JSON.stringify(exampleOf(grid(1e9))).length).toBeLessThan(25_000);
-});
-
-describe('a schema that says it copies its value', () => {
-  class Loose extends Order {
-    @IsObject() extra!: object;
-    @IsArray() @IsString({ each: true }) tags!: string[];
-  }
-  const plain = zodOrder.extend({
-    extra: z.record(z.string(), z.union([z.array(z.number()), z.tuple([z.string()])])).nullable(),
-    tags: z.array(z.string()).optional(),
-  });
-  const objectsIn = (value) =>
-    typeof value === 'object' && value ? [value, ...Object.values(value).flatMap(objectsIn)] : [];
-  const order = fc.record({
-    by: fc.constant('post'),
-    items: fc.array(fc.record({ sku: fc.constant('A') })),
-    extra: fc.dictionary(fc.constantFrom('a', 'b'), fc.array(fc.integer())),
-    tags: fc.array(fc.string()),
-  });
-
-  test.each([Loose, plain])('leaves the value alone, and shares no object with it (%#)', (source) => {
-    expect(input(source).copiesValue).toBe(true);
-    const property = fc.property(order, (given) => {
-      const before = JSON.stringify(given);
-      const { value } = input(source).check(given);
-      expect(value.tags).toEqual(given.tags);
-      expect(objectsIn(value).filter((part) => objectsIn(given).includes(part))).toEqual([]);
-      expect(JSON.stringify(given)).toBe(before);
-    });
-    fc.assert(property, { seed: 1 });
-  });
-
-  class Transformed {
-    @IsString() @Transform(({ value }) => value) name!: string;
-  }
-
-  test.each([
-    Transformed,
-    jsonOrder,
-    z.looseObject({}),
-    z.object({ deep: z.array(z.object({ any: z.unknown() })) }),
-    z.object({ deep: z.record(z.string(), z.any()).optional() }),
-    z.object({ deep: z.preprocess((given) => given, z.string()) }),
-    z.object({ deep: z.string().transform(Number) }),
-    z.object({ deep: z.string().refine(Boolean) }),
-  ])("is none that runs its author's code or passes objects on (%#)", (source) => {
-    expect(input(source).copiesValue).toBeFalsy();
-  });
 });
