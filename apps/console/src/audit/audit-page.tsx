@@ -4,10 +4,11 @@ import { AsyncContent, EmptyState } from '../components/async-content.js';
 import { PageHeader } from '../components/containers.js';
 import { Notice, Status } from '../components/status.js';
 import { ListingPage, Table, type Column } from '../components/table.js';
+import { TaskLink } from '../components/task-link.js';
 import { Identifier } from '../components/text.js';
 import { dateAndTime, duration, ZONE } from '../data/format.js';
 import { usePage } from '../data/hooks.js';
-import { linkTo, type Query } from '../data/route.js';
+import type { Query } from '../data/route.js';
 import type { ConsoleSession, Paged } from '../data/types.js';
 import { AuditFilters } from './filters.js';
 import { toneOf } from './outcomes.js';
@@ -124,12 +125,7 @@ function columnsFor(seesTenants: boolean, open: (record: AuditRecord) => void): 
     {
       title: 'Task',
       layout: 'fit wide-only',
-      cell: ({ taskId }) =>
-        taskId && (
-          <a className="name" href={linkTo('tasks', taskId)}>
-            {taskId.slice(0, 8)}
-          </a>
-        ),
+      cell: ({ taskId }) => taskId && <TaskLink id={taskId} />,
     },
     {
       title: 'Took',
