@@ -1,3 +1,4 @@
+// The tests that use a browser are too slow for `npm test`, so they run as `npm run check:console`.
 import { afterAll, afterEach, beforeAll, expect } from '@jest/globals';
 import { describeWith, onPath } from '../../../tools/programs.mjs';
 import { until } from '../../e2e/src/support/waiting.js';

@@ -1,4 +1,3 @@
-// Too slow for `npm test`, so it runs as `npm run check:console`.
 import { join } from 'node:path';
 import axe from 'axe-core';
 import { until } from '../../e2e/src/support/waiting.js';
