@@ -50,7 +50,7 @@ export function RecordDialog({ record, isStaff, onClose }: Props) {
             Route: name(record.route),
             Caller: search('caller', caller),
             'On behalf of': name(record.onBehalfOf),
-          Groups: name(groups),
+            Groups: name(groups),
             Tenant: name(tenant),
             Subject: search('caller', record.subject),
             Address: name(record.address),
