@@ -80,7 +80,7 @@ describeBrowser('tasks and approvals in the console', (open) => {
     const page = await open(gateway, 'olga', `tasks/${await ended('mail', { id: 1 })}`);
     await waitForText(page.getByRole('alert'), 'SMTP relay refused');
     await page.getByRole('alert').getByText('Stack').click();
-    expect(await codeText(page, 'Stack')).toContain('tasks.spec.ts');
+    expect(await codeText(page, 'Stack')).toContain('tasks.check.ts');
     await button(page, 'Retry').click();
     await waitForText(page.getByRole('dialog'), 'may have taken effect');
     await page.getByRole('checkbox').check();
