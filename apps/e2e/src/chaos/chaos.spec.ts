@@ -82,7 +82,10 @@ async function survive(label, store, storeFaults = {}) {
   const sendMore = (count) => {
     const first = calls.length;
     for (let n = first; n < first + count; n++) calls.push({ tool: mix[n % TASKS], n });
-    sending.push(inParallel(calls.slice(first), 64, send));
+    const batch = inParallel(calls.slice(first), 64, send);
+    // If the test fails before it awaits this, a rejection here would end Jest, and hide that failure.
+    batch.catch(() => undefined);
+    sending.push(batch);
   };
   const batchSize = Math.ceil(TASKS / ROUNDS / injector.victims.length);
   const sendUntil = async (caught) => {

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { startPostgres, startSynchronousStandby } from '#store/fixtures';
+import { startPostgres, promoteStandby, startSynchronousStandby } from '#store/fixtures';
 
 /** For this long before the primary dies, nothing reaches its standby. */
 const LAG = 1500;
@@ -16,7 +16,7 @@ export async function startPostgresPair() {
     await primary.kill();
     // A restart drops what was sent to it meanwhile, which would still be in its socket.
     await standby.restart();
-    await standby.sql('SELECT pg_promote()');
+    await promoteStandby(standby);
 
     const { port } = primary;
     await primary.stop();

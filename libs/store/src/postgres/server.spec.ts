@@ -6,7 +6,7 @@ import { storedSecret } from '#core';
 import { describeWith } from '../../../../tools/programs.mjs';
 import { harness, until, useEverything } from '../../fixtures/harness.js';
 import { describePostgres, startPgBouncer, startPostgres } from '../../fixtures/index.js';
-import { startSynchronousStandby, temporaryFiles } from '../../fixtures/index.js';
+import { promoteStandby, startSynchronousStandby, temporaryFiles } from '../../fixtures/index.js';
 
 const UNAVAILABLE = { code: 'unavailable' };
 const urlOf = (...servers) =>
@@ -189,7 +189,7 @@ describePostgres('a PostgreSQL primary with a standby', () => {
 
     await primary.kill();
     await standby.restart();
-    await standby.sql('SELECT pg_promote()');
+    await promoteStandby(standby);
     await works();
     expect(await store.get('confirmed')).toEqual({ revision: 1, value: 1 });
   });
@@ -208,7 +208,7 @@ describePostgres('a PostgreSQL primary with a standby', () => {
     await store.commit([put('lost')]);
     await primary.kill();
     await replica.restart();
-    await replica.sql('SELECT pg_promote()');
+    await promoteStandby(replica);
     await until(() => store.losses.lastAt);
     expect(await store.get('lost')).toBeUndefined();
   });
