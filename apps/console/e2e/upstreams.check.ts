@@ -1,10 +1,11 @@
 import { useListeners, useMounting } from '../../../libs/upstreams/e2e/fixtures/hosting.js';
-import { browse, openIssuer } from '../../../libs/upstreams/e2e/fixtures/issuer.js';
+import { browse } from '../../../libs/upstreams/e2e/fixtures/issuer.js';
 import { shopOverHttp } from '../../../libs/upstreams/e2e/fixtures/shop.js';
 import { freePort } from '../../../tools/free-port.mjs';
 import { bearer, http } from '../../e2e/src/support/gateways.js';
 import { tool } from '../../e2e/src/support/tools.js';
 import { button, choose, describeBrowser, rowsOf, visit, waitForText, waitForTexts } from './browser.js';
+import { openOAuthShop } from './fixtures/oauth-shop.js';
 
 const mount = useMounting();
 const listen = useListeners();
@@ -34,23 +35,8 @@ describeBrowser('upstreams in the console', (open) => {
   test('a caller who is no operator sees and revokes their own account, and no other', async () => {
     const port = await freePort();
     const publicUrl = `http://127.0.0.1:${port}`;
-    const client = { client_id: 'gateway', client_secret: 'the-secret-of-the-gateway' };
-    const issuer = await openIssuer(listen, [
-      { ...client, redirect_uris: [`${publicUrl}/connect/shop/callback`] },
-    ]);
-    const shop = shopOverHttp();
-    const { url } = await listen((request, response) => {
-      if (!request.url.startsWith('/.well-known/')) return shop.listener(request, response);
-      response.setHeader('content-type', 'application/json');
-      response.end(JSON.stringify({ resource: url, authorization_servers: [issuer.url] }));
-    });
-    const oauth = {
-      grant: 'authorization-code',
-      clientId: 'gateway',
-      clientSecret: client.client_secret,
-      scope: 'shop',
-    };
-    const gateway = await mount({ shop: { mcp: url, oauth } }, { listen: port, publicUrl });
+    const { issuer, upstream } = await openOAuthShop(listen, publicUrl);
+    const gateway = await mount({ shop: upstream }, { listen: port, publicUrl });
     const { task_id, questions } = await gateway.alice.call('shop_whoami');
     await browse(Object.values(questions)[0].url, 'ada', { headers: bearer('alice') });
     const authorization = JSON.parse((await gateway.alice.final(task_id)).result);
