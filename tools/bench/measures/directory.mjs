@@ -3,7 +3,7 @@ import { monitorEventLoopDelay } from 'node:perf_hooks';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
-import { agents, heldOut, tuning } from '../../../libs/directory/fixtures/corpus.mjs';
+import { agents, heldOut, independent, tuning } from '../../../libs/directory/fixtures/corpus.mjs';
 import { median, quantile } from '../quantile.mjs';
 import { startRedis } from '../servers/tercet.mjs';
 
@@ -86,7 +86,7 @@ export const directoryRanking = {
     const discover = await openDirectory(stage, { entries: ACTIONS });
     return async () => {
       const places = [];
-      for (const { q, wanted } of { tuning, heldOut }[setup.queries])
+      for (const { q, wanted } of { tuning, heldOut, independent }[setup.queries])
         places.push(
           (await discover(q)).findIndex(({ agentId, action }) => `${agentId} ${action}` === wanted),
         );

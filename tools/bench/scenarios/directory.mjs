@@ -22,6 +22,7 @@ export const directory = {
       [
         row(tercet, undefined, '150 that it was tuned on', { queries: 'tuning' }),
         row(tercet, undefined, '50 held out', { queries: 'heldOut' }),
+        row(tercet, undefined, '400 written independently', { queries: 'independent' }),
       ],
     ],
   },

@@ -17,6 +17,8 @@ const CHINESE_FILLER =
 
 const UNSPACED_SCRIPT = /([\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}ー]+)/u;
 const WORD = /[\p{L}\p{M}\p{N}]{1,64}/gu;
+/** Most words have no parts, which this tells faster than a split. */
+const SIMPLE_WORD = /^[A-Z]?[a-z]+$/;
 /** Splits `findOrders`, `PDFFile` and `oauth2`, but not `s3`. */
 const PART_BOUNDARY = /(?<=\p{Ll})(?=\p{Lu})|(?<=[\p{Lu}\p{N}])(?=\p{Lu}\p{Ll}{2})|(?<=\p{L}{3})(?=\p{N})/u;
 
@@ -41,7 +43,7 @@ export function termsOf(text: string): string[] {
 function stemsOf(text: string): string[] {
   const stems: string[] = [];
   for (const word of text.match(WORD) ?? []) {
-    const parts = word.split(PART_BOUNDARY);
+    const parts = SIMPLE_WORD.test(word) ? [word] : word.split(PART_BOUNDARY);
     for (const part of parts.length > 1 ? [word, ...parts] : parts) {
       const lowerCase = part.toLowerCase();
       // "IT" and "US" are no filler.

@@ -63,8 +63,9 @@ export class TextIndex extends MiniSearch<SearchText> {
     const wanted = this.wantedBy(query);
     const maxCandidates = Math.max(MIN_CANDIDATES, this.documentCount * CANDIDATE_SHARE);
     let occurrences = 0;
+    // Dividing by the weight keeps synonyms and guesses from crowding out the query's own words.
     const terms = wanted
-      .sort((a, b) => a.count - b.count)
+      .sort((a, b) => a.count / a.weight - b.count / b.weight)
       .filter(
         ({ count }, at) => (occurrences += count) <= maxCandidates * OCCURRENCES_PER_CANDIDATE || at === 0,
       );
