@@ -38,34 +38,35 @@ export class CircuitBreaker {
 
   /** @throws TransportError, without calling `work`, while the circuit is open. */
   async run<T>(work: () => Promise<T>): Promise<T> {
-    if (this.probeAt !== undefined) return this.probe(work, this.probeAt);
+    const isProbe = this.admit();
     try {
       const result = await work();
-      this.failures = 0;
+      this.record(isProbe);
       return result;
     } catch (cause) {
       const error = toTransportError(cause);
-      if (this.isFailure(error)) this.countFailure();
+      this.record(isProbe, error);
       throw error;
     }
   }
 
-  countFailure(): void {
-    if (++this.failures >= this.maxFailures) this.probeAt ??= performance.now() + this.openMs;
-  }
-
-  private async probe<T>(work: () => Promise<T>, dueAt: number): Promise<T> {
-    if (performance.now() < dueAt) throw new TransportError(NOT_CALLED, false);
+  /**
+   * Lets a call through, and says whether it is the probe of an open circuit. Its end must be given to `record`.
+   * @throws TransportError while the circuit is open.
+   */
+  admit(): boolean {
+    if (this.probeAt === undefined) return false;
+    if (performance.now() < this.probeAt) throw new TransportError(NOT_CALLED, false);
     this.probeAt = Infinity;
-    let error: unknown;
-    try {
-      return await work();
-    } catch (cause) {
-      error = toTransportError(cause);
-      throw error;
-    } finally {
-      this.probeAt = this.isFailure(error) ? performance.now() + this.openMs : undefined;
-      this.failures = 0;
-    }
+    return true;
+  }
+
+  /** @param error Absent if the call succeeded. */
+  record(isProbe: boolean, error?: unknown): void {
+    const hasFailed = error !== undefined && this.isFailure(error);
+    if (isProbe) this.probeAt = hasFailed ? performance.now() + this.openMs : undefined;
+    if (isProbe || error === undefined) this.failures = 0;
+    else if (hasFailed && ++this.failures >= this.maxFailures)
+      this.probeAt ??= performance.now() + this.openMs;
   }
 }

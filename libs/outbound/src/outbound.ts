@@ -1,6 +1,5 @@
 import { lookup } from 'node:dns/promises';
 import { isIP, type LookupFunction } from 'node:net';
-import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { buildConnector, Dispatcher } from 'undici';
 import { TercetError, type Tracer } from '#core';
 import { OutboundError } from './error.js';
@@ -46,7 +45,6 @@ export class Outbound {
   // Two pools, so that a caller's URL never gets a connection that was opened without the guard.
   private guardedPool?: Promise<Dispatcher>;
   private trustedPool?: Promise<Dispatcher>;
-  private nextBatch?: Promise<Dispatcher>;
 
   constructor(
     settings: EgressSettings,
@@ -98,7 +96,7 @@ export class Outbound {
   async trustedRequest(url: string | URL, options: RequestOptions = {}): Promise<Reply> {
     const traceparent = this.tracer?.current();
     const traced = traceparent ? { ...options, headers: { traceparent, ...options.headers } } : options;
-    return cappedRequest(await this.trustedAgentSoon(), parseTarget(url), traced);
+    return cappedRequest(await this.trustedAgent(), parseTarget(url), traced);
   }
 
   /** Aborts every request in flight. */
@@ -111,17 +109,6 @@ export class Outbound {
     return (this.guardedPool ??= createAgent(proxies, {
       addressesOf: (target) => guard.permittedAddressesOf(target),
       authorityOf: (target) => guard.permittedAuthorityOf(target),
-    }));
-  }
-
-  /**
-   * Resolves once the event loop has handled every call that has arrived. Their requests are then written one after
-   * another, which costs much less than writing each between the work on others.
-   */
-  private trustedAgentSoon(): Promise<Dispatcher> {
-    return (this.nextBatch ??= nextTurn().then(() => {
-      this.nextBatch = undefined;
-      return this.trustedAgent();
     }));
   }
 

@@ -25,28 +25,47 @@ export class Breakers {
     return this.shared.isClosed;
   }
 
-  async run<T>(tool: string, caller: Caller, work: () => Promise<T>): Promise<T> {
-    // Anonymous callers are many people, and one must not shut out the rest.
-    if (isAnonymous(caller)) return this.shared.run(work);
+  /**
+   * Lets a call through. Its end must be given to the function that this returns: nothing, or its error.
+   * @throws TercetError while a circuit is open, or the upstream has asked this caller to wait.
+   */
+  admit(tool: string, caller: Caller): (error?: unknown) => void {
+    const { shared, failing } = this;
     const keyOf = () => `${tool} ${qualifiedId(caller)}`;
-    const known = this.failing.size > 0 ? this.failing.get(keyOf()) : undefined;
-    const waitMs = (known?.retryAt ?? 0) - performance.now();
+    const known = failing.size > 0 ? failing.get(keyOf()) : undefined;
+    const waitMs = known?.retryAt ? known.retryAt - performance.now() : 0;
     if (waitMs > 0) throw rateLimited(waitMs);
-    try {
-      const result = await (known ? known.breaker.run(() => this.shared.run(work)) : this.shared.run(work));
-      if (this.failing.size > 0) this.failing.delete(keyOf());
-      return result;
-    } catch (error) {
-      const key = keyOf();
-      if (error instanceof TercetError && error.retryAfterMs) {
-        const retryAt = performance.now() + Math.min(error.retryAfterMs, MAX_HOLD_MS);
-        this.failing.set(key, { breaker: new CircuitBreaker(), retryAt });
-      } else if (error instanceof TransportError && !known) {
-        const entry = this.failing.get(key) ?? { breaker: new CircuitBreaker() };
-        entry.breaker.countFailure();
-        this.failing.set(key, entry);
+
+    const isOwnProbe = known?.breaker.admit() ?? false;
+    const recordOwn = (error?: unknown) => {
+      known?.breaker.record(isOwnProbe, error);
+      if (error === undefined) {
+        if (failing.size > 0) failing.delete(keyOf());
+      } else if (!isAnonymous(caller)) {
+        // Anonymous callers are many people, and one must not shut out the rest.
+        this.remember(keyOf(), error, known !== undefined);
       }
+    };
+    try {
+      const isProbe = shared.admit();
+      return (error) => {
+        shared.record(isProbe, error);
+        recordOwn(error);
+      };
+    } catch (error) {
+      recordOwn(error);
       throw error;
+    }
+  }
+
+  private remember(key: string, error: unknown, isCounted: boolean): void {
+    if (error instanceof TercetError && error.retryAfterMs) {
+      const retryAt = performance.now() + Math.min(error.retryAfterMs, MAX_HOLD_MS);
+      this.failing.set(key, { breaker: new CircuitBreaker(), retryAt });
+    } else if (error instanceof TransportError && !isCounted) {
+      const entry = this.failing.get(key) ?? { breaker: new CircuitBreaker() };
+      entry.breaker.record(false, error);
+      this.failing.set(key, entry);
     }
   }
 }

@@ -1,4 +1,4 @@
-import { serverFault, TransportError } from '#clients';
+import { serverFault, toTransportError, TransportError } from '#clients';
 import { messageOf, type Caller, type Log } from '#core';
 import type { SkippedTool, UpstreamSpec } from './adapter.js';
 import { Breakers } from './breakers.js';
@@ -69,18 +69,19 @@ export class Monitor {
 
   /** Makes a call, unless a circuit breaker is open. */
   async run<T>(tool: string, caller: Caller, work: () => Promise<T>): Promise<T> {
-    const attempt = { wasMade: false };
+    let record: ReturnType<Breakers['admit']> | undefined;
     this.callsUnderWay++;
     try {
-      const result = await this.breakers.run(tool, caller, () => {
-        attempt.wasMade = true;
-        return work();
-      });
+      record = this.breakers.admit(tool, caller);
+      const result = await work();
+      record();
       this.countCall();
       return result;
-    } catch (error) {
+    } catch (cause) {
+      const error = toTransportError(cause);
+      record?.(error);
       this.countCall(serverFault(error));
-      if (error instanceof TransportError && attempt.wasMade) {
+      if (error instanceof TransportError && record) {
         this.log.warn({ reason: this.recordError(error) }, 'A call to the upstream failed.');
         if (!error.mayHaveRun && this.state === 'up') this.onRefusedCall();
       }

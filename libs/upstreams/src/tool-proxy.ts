@@ -96,15 +96,16 @@ class ToolProxy {
     private readonly dependencies: ProxyDependencies,
   ) {}
 
-  readonly handler: Handler = async (input, ctx) => {
+  readonly handler: Handler = (input, ctx) => {
     const tool = this.latest();
     const send = () =>
       this.dependencies.send(tool, ctx.caller, () => tool.start(input as JsonObject, ctx, this.options));
     if (this.dependencies.needsAccount && !tool.needsNoAccount) return this.withAccount(send, ctx);
     const start = () => this.checked(send);
     if (tool.tasks) return proxyCall(start, this.tasks, ctx);
-    const status = await start();
-    return status.state === 'done' ? new Content(status.parts ?? [], status.value, status.mcp) : undefined;
+    return start().then((status) =>
+      status.state === 'done' ? new Content(status.parts ?? [], status.value, status.mcp) : undefined,
+    );
   };
 
   /** Has the caller connect first, and once more if the upstream turns out not to take their grant. */

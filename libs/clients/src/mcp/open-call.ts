@@ -66,11 +66,16 @@ export class OpenCall {
   }
 
   /** Waits for an outcome or a question. If our own call is aborted first, this one is canceled. */
-  async wait(ctx: ProxyContext): Promise<void> {
+  wait(ctx: ProxyContext): Promise<void> {
     const unwatch = whenAborted(ctx, (reason) => this.cancel(reason));
-    await new Promise<void>((wake) => (this.waiter = { ctx, wake }));
-    this.waiter = undefined;
-    unwatch();
+    return new Promise((resolve) => {
+      const wake = () => {
+        this.waiter = undefined;
+        unwatch();
+        resolve();
+      };
+      this.waiter = { ctx, wake };
+    });
   }
 
   cancel(reason: unknown = new ToolError('The call was canceled.')): void {

@@ -71,21 +71,25 @@ export class HttpTransport implements Transport {
     const exchange: Exchange = { id, cutoff };
     const body = encodeJson(message);
     const allHeaders = Object.assign({}, POST_HEADERS, headers);
-    const reply = await this.exchange(
-      exchange,
-      { method: 'POST', body, signal: cutoff, timeout },
-      allHeaders,
-    );
-    const answer = reply.body.length > 0 ? parseMessage(reply.body.toString()) : undefined;
-    if (reply.status >= 300) this.throwForStatus(reply.status, exchange, answer);
-    if (answer) this.deliver(answer, exchange);
-    // Some servers leave out the blank line that ends the last event.
-    if (!exchange.answered && !exchange.lastEventId) exchange.read?.(END_OF_EVENT);
+    try {
+      const reply = await this.exchange(
+        exchange,
+        { method: 'POST', body, signal: cutoff, timeout },
+        allHeaders,
+      );
+      const answer = reply.body.length > 0 ? parseMessage(reply.body.toString()) : undefined;
+      if (reply.status >= 300) this.throwForStatus(reply.status, exchange, answer);
+      if (answer) this.deliver(answer, exchange);
+      // Some servers leave out the blank line that ends the last event.
+      if (!exchange.answered && !exchange.lastEventId) exchange.read?.(END_OF_EVENT);
 
-    // From 2025-11-25 a server may close the stream of a long call, and the client then resumes it.
-    while (id !== undefined && !exchange.answered) {
-      if (!exchange.lastEventId) throw malformedAnswer('a JSON-RPC response');
-      await this.resume(exchange, exchange.lastEventId, headers);
+      // From 2025-11-25 a server may close the stream of a long call, and the client then resumes it.
+      while (id !== undefined && !exchange.answered) {
+        if (!exchange.lastEventId) throw malformedAnswer('a JSON-RPC response');
+        await this.resume(exchange, exchange.lastEventId, headers);
+      }
+    } finally {
+      clearTimeout(exchange.closing);
     }
   }
 
@@ -105,25 +109,22 @@ export class HttpTransport implements Transport {
   }
 
   /** @param headers A new object for each exchange, since the session's header is added to it. */
-  private async exchange(
+  private exchange(
     exchange: Exchange,
     { method, body, signal, timeout = Infinity }: RequestOptions,
     headers: Record<string, string>,
   ): Promise<Reply> {
     if (this.sessionId) headers[SESSION_HEADER] = this.sessionId;
-    try {
-      return await this.request(this.url, {
-        method,
-        headers,
-        body,
-        signal,
-        timeout,
-        maxBytes: this.maxBytes,
-        stream: (head) => this.readerFor(head, exchange),
-      });
-    } finally {
-      clearTimeout(exchange.closing);
-    }
+    const stream: RequestOptions['stream'] = (head) => this.readerFor(head, exchange);
+    return this.request(this.url, {
+      method,
+      headers,
+      body,
+      signal,
+      timeout,
+      maxBytes: this.maxBytes,
+      stream,
+    });
   }
 
   private readerFor(head: Omit<Reply, 'body'>, exchange: Exchange): ((chunk: Buffer) => void) | undefined {
