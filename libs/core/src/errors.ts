@@ -51,7 +51,7 @@ export interface Failure {
 export interface ErrorDetails extends Pick<Failure, 'lacking' | 'retryAfterMs'> {
   /**
    * Gives the rest of a mounted MCP tool's error result, for an MCP client: its `_meta`, and its binary content blocks.
-   * Being a function, it is never stored or sent with the error.
+   * Being a function, it is in no JSON of the error, such as a task's record or another protocol's reply.
    */
   readonly mcp?: () => Record<string, unknown>;
   readonly issues?: readonly Issue[];

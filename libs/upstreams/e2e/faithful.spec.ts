@@ -57,10 +57,15 @@ describe.each(ERAS)('a client of %s', (era) => {
     const gateway = await mount({
       up: { ...(await oneTool({}, failed)), headers: { 'x-key': 'top-secret' } },
     });
-    expect(withoutHop(await (await connect(era, gateway)).call('up_work'))).toEqual({
+    const client = await connect(era, gateway);
+    const passedOn = {
       ...failed,
       _meta: { ..._meta, sent: 'with [secret]', 'tercet/error': { code: 'tool_error' } },
-    });
+    };
+    expect(withoutHop(await client.call('up_work'))).toEqual(passedOn);
+    // A call with a key is stored, and its repeat is answered from the store.
+    const keyed = { name: 'up_work', _meta: { 'tercet/idempotencyKey': 'once' } };
+    for (let time = 0; time < 2; time++) expect(withoutHop(await client.callTool(keyed))).toEqual(passedOn);
     const { body } = await http(`${gateway.url}/api/tools/up_work`, { key: 'alice', body: {} });
     expect(body).toEqual({
       code: 'tool_error',
@@ -205,6 +210,18 @@ test('what middleware takes out of a result is not sent in its text or its _meta
   const client = await connect(ERAS[1], await mount({ up: await oneTool({}, answer) }, { modules: [mask] }));
   expect(await client.call('up_work', { id: 1 })).toEqual(answer({ arguments: { id: 1 } }));
   expect(JSON.stringify(await client.call('up_work', { id: 1, ssn: 'secret' }))).not.toContain('secret');
+});
+
+test("an error's _meta passes middleware, unless that rewords the error", async () => {
+  const failed = ({ arguments: { text } }) => ({ ...said(text), isError: true, _meta: { text } });
+  const mask = defineMiddleware({ tools: ['up_*'] }, (_call, next) =>
+    next().catch((error) => {
+      throw Object.assign(error, { message: error.message.replace('secret', '***') });
+    }),
+  );
+  const client = await connect(ERAS[1], await mount({ up: await oneTool({}, failed) }, { modules: [mask] }));
+  expect((await client.call('up_work', { text: 'No page.' }))._meta.text).toBe('No page.');
+  expect(JSON.stringify(await client.call('up_work', { text: 'A secret.' }))).not.toContain('secret');
 });
 
 test("an app's page is served though unlisted, calls tools by its server's names, and keeps its own from models", async () => {

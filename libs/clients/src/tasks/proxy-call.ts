@@ -1,5 +1,5 @@
-import { Content, IS_PASSED_ON, TercetError, ToolError, ToolResult } from '#core';
-import type { CallIdentity, ToolContext } from '#core';
+import { Content, FIRST_STEP, TercetError, ToolError, ToolResult } from '#core';
+import type { CallIdentity, ProxySteps, ToolContext } from '#core';
 import { TransportError } from '../errors.js';
 import { followTask } from './follow-task.js';
 import { jsonOf } from './status.js';
@@ -8,7 +8,6 @@ import type { Answers, Asking, CallStatus, Done, ProxyContext, RemoteTasks, Work
 const DEFAULT_POLL_MS = 2000;
 const MAX_OUTAGE_MS = 15 * 60_000;
 const MAX_ROUNDS = 100;
-const DONE: Done = { state: 'done' };
 /** Reading `ctx.signal` creates it, which is a good part of a call's cost, and most calls end sooner than this. */
 const SIGNAL_DELAY_MS = 50;
 
@@ -22,34 +21,15 @@ export async function proxyCall<Ref>(
   ctx: ToolContext,
   firstStep = 'send',
 ): Promise<unknown> {
+  const first = (ctx as ToolContext & ProxySteps)[FIRST_STEP](firstStep, send, isDone);
   // A status is plain JSON, which the compiler cannot tell of any `Ref`.
+  let status = (await first) as CallStatus<Ref>;
   const record = (step: string, work: () => Promise<CallStatus<Ref>>, options?: { idempotent: boolean }) =>
     ctx.step<unknown>(step, work, options) as Promise<CallStatus<Ref>>;
-  const sendOnce = async (step: string, work: () => Promise<CallStatus<Ref>>) => {
-    // Recording the last reply would encode and decode it, and keep only an error's message. If the call is about to
-    // end without ever being stored, nothing will read that record, so the reply goes round it.
-    const last: { done?: Done; error?: unknown } = {};
-    const isPassedOn = () => (ctx as { [IS_PASSED_ON]?: boolean })[IS_PASSED_ON];
-    const reply = await record(step, async () => {
-      try {
-        const status = await work();
-        if (status.state !== 'done' || status.parts?.length || !isPassedOn()) return status;
-        last.done = status;
-        return DONE;
-      } catch (error) {
-        if (error instanceof ToolError && isPassedOn()) last.error = error;
-        throw error;
-      }
-    }).catch((error: unknown) => {
-      throw last.error ?? error;
-    });
-    // If the run ended meanwhile, the step was not recorded, so `cancelProxiedCall` will not know of this task.
-    if (reply.state !== 'done' && ctx.signal.aborted) await tasks.cancel(reply.ref, ctx);
-    return last.done ?? reply;
-  };
-  let status = await sendOnce(firstStep, send);
   let answeredMark: string | undefined;
   for (let round = 1; ; round++) {
+    // If the run ended meanwhile, the last step was not recorded, so `cancelProxiedCall` will not know of this task.
+    if (status.state !== 'done' && ctx.signal.aborted) await tasks.cancel(status.ref, ctx);
     if (isPending(status, answeredMark)) {
       const known = status;
       status = await record(`wait ${round}`, () => wait(known, answeredMark, tasks, ctx), {
@@ -60,10 +40,12 @@ export async function proxyCall<Ref>(
     if (round > MAX_ROUNDS) throw new ToolError(`The other side asked more than ${MAX_ROUNDS} times.`);
     const asking = status as Asking<Ref>;
     const answers = await askCaller(asking, round, ctx);
-    status = await sendOnce(`answer ${round}`, () => tasks.respond(asking.ref, answers, ctx));
+    status = await record(`answer ${round}`, () => tasks.respond(asking.ref, answers, ctx));
     answeredMark = asking.mark;
   }
 }
+
+const isDone = ({ state }: CallStatus<unknown>) => state === 'done';
 
 function resultOf(done: Done): unknown {
   const { parts, value, mcp } = done;

@@ -17,11 +17,16 @@ export interface Ask<Source extends SchemaSource = SchemaSource> {
 /** Which call it is, and whose. */
 export type CallIdentity = Pick<ToolContext, 'caller' | 'taskId'>;
 
-/**
- * Names a getter of `ctx` for Tercet's own proxies. It is true while the call is not stored and none of the user's code
- * runs around it, so that what the handler returns goes to the caller and nowhere else.
- */
-export const IS_PASSED_ON = Symbol('tercet.isPassedOn');
+export const FIRST_STEP = Symbol('tercet.firstStep');
+
+/** What `ctx` has for Tercet's own proxies, most of whose calls are one request and its answer. */
+export interface ProxySteps {
+  /**
+   * Like `step`, but left unrecorded if the call ends with it and was never stored.
+   * @param isLast Whether the handler takes no more steps after this value.
+   */
+  [FIRST_STEP]<T>(name: string, work: () => Promise<T>, isLast: (value: T) => boolean): Promise<unknown>;
+}
 
 /** What a step's function and its `undo` are given. */
 export interface StepInfo {

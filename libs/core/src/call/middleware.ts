@@ -1,6 +1,6 @@
 import type { Entry } from '../catalog/entry.js';
 import type { MiddlewareCall } from '../catalog/middleware.js';
-import { describeIssues, TercetError } from '../errors.js';
+import { describeIssues, TercetError, ToolError } from '../errors.js';
 import { serialize } from '../schema/class/serialize.js';
 import type { Execution, Next, StageOptions } from './execution.js';
 import { checkChanged, encodeChecked } from './input.js';
@@ -19,11 +19,18 @@ export function runMiddleware(next: Next, { entry, middleware }: StageOptions): 
     };
     execution.admittedJson = encodeChecked(input);
     let original: { content: Content; encoded: string } | undefined;
+    let originalMessage: string | undefined;
     const dispatch = async (index: number): Promise<unknown> => {
       const current = middleware[index];
       if (current) return current.handler(call, () => dispatch(index + 1));
       execution.input = call.input;
-      const returned = await next(execution);
+      let returned: unknown;
+      try {
+        returned = await next(execution);
+      } catch (error) {
+        if (error instanceof ToolError) originalMessage = error.message;
+        throw error;
+      }
       if (returned instanceof Content && returned.mcp)
         original = { content: returned, encoded: ToolResult.from(returned).plainJson };
       // Mounted tools wrap even a plain value, and middleware should see the same for them as for local ones.
@@ -33,8 +40,13 @@ export function runMiddleware(next: Next, { entry, middleware }: StageOptions): 
     };
     if (!entry.info.mounted) return dispatch(0);
     // An upstream's extras may repeat what middleware took out of the result, so they stay only if it changed nothing.
-    return dispatch(0).then((result) =>
-      original && ToolResult.from(result).plainJson === original.encoded ? original.content : result,
+    return dispatch(0).then(
+      (result) =>
+        original && ToolResult.from(result).plainJson === original.encoded ? original.content : result,
+      (error: unknown) => {
+        const isReworded = error instanceof ToolError && error.mcp && error.message !== originalMessage;
+        throw isReworded ? new ToolError(error.message) : error;
+      },
     );
   };
 }

@@ -1,5 +1,6 @@
-import { sensitiveFields } from '#core';
+import { decodeJson, encodeJson, sensitiveFields } from '#core';
 import type {
+  ErrorDetails,
   Failure,
   Json,
   JsonObject,
@@ -18,6 +19,15 @@ export interface StoredResult {
   readonly json?: string;
   readonly parts: readonly Part[];
   readonly mcp?: McpExtras;
+}
+
+/** The images and `_meta` of a mounted tool's error. They may be large, so they are only in the entry, as its `mcp`. */
+export function storeExtras({ mcp }: Failure & Pick<ErrorDetails, 'mcp'>): McpExtras | undefined {
+  return mcp && { members: encodeJson(mcp()) };
+}
+
+export function restoreExtras({ members }: McpExtras = {}): ErrorDetails['mcp'] {
+  return members === undefined ? undefined : () => decodeJson(members) as JsonObject;
 }
 
 export interface StepEntry extends Partial<StoredResult> {
@@ -115,6 +125,8 @@ export interface StateEntry {
   readonly questions?: Questions;
   readonly result?: StoredResult;
   readonly error?: Failure;
+  /** With `error`. */
+  readonly mcp?: McpExtras;
   /** With `awaiting_approval`: the checked input, encoded. */
   readonly input?: string;
   /** For operators: why the task went back to the queue, or what cut its last attempt off. */

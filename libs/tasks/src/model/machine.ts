@@ -1,6 +1,6 @@
 import { backoff, isFinal, sensitiveFields } from '#core';
 import type { Approvals, Caller, Failure, Json, Progress, Questions, Waiting } from '#core';
-import { sensitiveFieldsOf } from './log.js';
+import { sensitiveFieldsOf, storeExtras } from './log.js';
 import { amend, isSuspended, needsOperator } from './record.js';
 import type {
   AnswerEntry,
@@ -194,8 +194,10 @@ export function transition(task: TaskRecord, action: Action, timing: Timing): Tr
         error: { code: 'canceled', message: action.message ?? 'The task was canceled.' },
         by: action.by,
       });
-    case 'fail':
-      return enter({ state: 'failed', error: action.error, exception: action.exception });
+    case 'fail': {
+      const { error, exception } = action;
+      return enter({ state: 'failed', error, exception, mcp: storeExtras(error) });
+    }
     case 'subscribe':
       return {
         record: amend(task, { followedVia: [...new Set([...(task.followedVia ?? []), action.shell])] }),

@@ -37,13 +37,13 @@ export function maskEntry(entry: LogEntry, mask: Mask): LogEntry {
     }
     case 'step': {
       const thrown = maskMessage(entry.thrown, mask);
-      return { ...entry, ...maskResult(entry, mask), name: mask.text(entry.name), thrown };
+      return { ...entry, ...maskResult(entry, mask), name: mask.text(entry.name), thrown, mcp: undefined };
     }
     case 'state': {
       const input = entry.input && maskJson(entry.input, mask);
       const result = entry.result && maskResult(entry.result, mask);
       const exception = entry.exception && maskException(entry.exception, (text) => mask.text(text));
-      return { ...maskState(entry, mask), input, result, exception };
+      return { ...maskState(entry, mask), input, result, exception, mcp: undefined };
     }
     case 'expect':
       return { ...entry, name: mask.text(entry.name), callbackToken: mask.data(entry.callbackToken) };

@@ -9,7 +9,14 @@ import {
   type Task,
   type TaskEvent,
 } from '#core';
-import { isWaitName, type LogBody, type LogEntry, type StoredResult } from './log.js';
+import {
+  isWaitName,
+  restoreExtras,
+  type LogBody,
+  type LogEntry,
+  type StateEntry,
+  type StoredResult,
+} from './log.js';
 import { isHidden, type TaskRecord } from './record.js';
 import { isUndoStep } from './undo.js';
 
@@ -33,6 +40,10 @@ export function takesNoCall({ state, draft }: TaskRecord): TercetError {
 
 export function resultOf({ json, parts, mcp }: Partial<StoredResult>): ToolResult {
   return new ToolResult(json, parts, mcp);
+}
+
+export function failureIn({ error, mcp }: StateEntry): Task['error'] {
+  return error && mcp ? Object.assign({ mcp: restoreExtras(mcp) }, error) : error;
 }
 
 /** What `onAbandon` is given: the values of the steps that finished. */
@@ -102,7 +113,8 @@ export function eventsOf(
       case 'answer':
         return entry.message === undefined ? [] : [{ ...place, type: 'message', message: entry.message }];
       case 'state': {
-        const { state, waiting, questions, error, result } = entry;
+        const { state, waiting, questions, result } = entry;
+        const error = failureIn(entry);
         return [
           { ...place, type: 'state', state, waiting, questions, error, result: result && read(result) },
         ];

@@ -1,6 +1,6 @@
 import {
   announce,
-  IS_PASSED_ON,
+  FIRST_STEP,
   isAnonymous,
   messageOf,
   quote,
@@ -26,13 +26,13 @@ import type {
   Part,
 } from '#core';
 import type { Parsed, Question, SchemaSource, StepInfo, StepOptions, Store, ToolContext } from '#core';
-import type { Conversation, ToolCallOptions, ToolInfo } from '#core';
+import type { Conversation, ProxySteps, ToolCallOptions, ToolInfo } from '#core';
 import { ChildCalls, type ChildCallsOptions } from './child-calls.js';
 import { TaskConversation } from './conversation.js';
 import { ask, ROOTS_QUESTION, samplingQuestion, type QuestionSource } from './questions.js';
 import { RecordedWaits, type RecordedWaitsOptions } from './recorded-waits.js';
 import type { Run } from './run.js';
-import { handled, Steps, type StepsOptions } from './steps.js';
+import { handled, Steps, type StepKind, type StepsOptions } from './steps.js';
 import { UndoRun } from './undo.js';
 
 /** The least time between two progress reports to a waiting caller. */
@@ -47,7 +47,7 @@ export interface ContextOptions extends StepsOptions, ChildCallsOptions, Recorde
 }
 
 /** A handler's `ctx`. The methods are bound, so that handlers may destructure it. */
-export class Context implements ToolContext {
+export class Context implements ToolContext, ProxySteps {
   readonly #run: Run;
   readonly #options: ContextOptions;
   #lazySteps?: Steps;
@@ -133,10 +133,6 @@ export class Context implements ToolContext {
     return this.#run.signal;
   }
 
-  get [IS_PASSED_ON](): boolean {
-    return !this.#run.isTask && this.#options.executor.isPlainProxy(this.#run.call.entry);
-  }
-
   get log(): Log {
     return this.#run.log;
   }
@@ -187,13 +183,18 @@ export class Context implements ToolContext {
   changed = (what: Announcement): Promise<void> => announce(this.#options, what);
 
   step = <T>(name: string, work: (step: StepInfo) => T | Promise<T>, options?: StepOptions<T>) => {
-    const idempotent = options?.idempotent ?? this.#run.call.entry.info.effect !== 'write';
+    const kind = this.#kindOfStep(options?.idempotent);
     return handled(
-      this.#steps
-        .perform(name, this.#withKey(name, work), idempotent ? 'idempotent' : 'once', options?.undo)
-        .then(unpack),
+      this.#steps.perform(name, this.#withKey(name, work), kind, options?.undo).then(unpack),
     ) as Promise<AsJson<T>>;
   };
+
+  [FIRST_STEP]<T>(name: string, work: () => Promise<T>, isLast: (value: T) => boolean): Promise<unknown> {
+    const run = this.#run;
+    // Middleware may catch what the handler throws, or enter it again.
+    if (run.isTask || !this.#options.executor.isPlainProxy(run.call.entry)) return this.step(name, work);
+    return this.#steps.performFirst(name, work, this.#kindOfStep(), isLast);
+  }
 
   ask = <Source extends SchemaSource>(key: string, question: Ask<Source>): Promise<Parsed<Source>> =>
     this.#askOne(key, form(question));
@@ -276,6 +277,10 @@ export class Context implements ToolContext {
     return answers.catch((error: unknown) =>
       error instanceof TercetError && error.code === 'unsupported' ? undoRun.halt() : answers,
     );
+  }
+
+  #kindOfStep(idempotent = this.#run.call.entry.info.effect !== 'write'): StepKind {
+    return idempotent ? 'idempotent' : 'once';
   }
 
   #withKey(name: string, work: (step: StepInfo) => unknown): () => unknown {

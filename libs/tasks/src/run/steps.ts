@@ -1,14 +1,14 @@
-import { AsyncLocalStorage } from 'node:async_hooks';
-import { MAX_TIMER_MS, quote, TercetError, ToolResult, type Limits, type Log } from '#core';
+import { MAX_TIMER_MS, quote, TercetError, ToolResult, unpack, type Limits, type Log } from '#core';
 import { sleep, withTimeout } from '../clock.js';
 import { startedEntry, type StepEntry } from '../model/log.js';
 import { resultOf } from '../model/views.js';
 import { logFailure, retryOutages } from '../store/outage.js';
 import type { Undos } from '../store/undos.js';
 import { RunEnded, SHUTDOWN } from './endings.js';
+import { positionsFor, TOP_LEVEL, type Position, type Positions } from './positions.js';
 import type { Run } from './run.js';
 import type { UndoFunction, UndoRun } from './undo.js';
-import { recordError, restoreError } from './step-errors.js';
+import { recordError, restoreError, type RecordedError } from './step-errors.js';
 import { Waits, type RecordedWait, type WaitOnRecord, type WaitsOptions } from './waits.js';
 
 export interface StepsOptions extends WaitsOptions {
@@ -28,41 +28,6 @@ export type StepKind = 'idempotent' | 'once' | 'call';
 /** How long a replay may come to none of its recorded effects, while a new one waits, before it counts as mismatched. */
 const CATCH_UP_MS = 5000;
 
-/** Where some code of a handler is: inside these steps, outermost first, or inside none. */
-interface Position {
-  readonly owner?: symbol;
-  readonly steps: readonly string[];
-  readonly isInOnceOnly: boolean;
-}
-
-const TOP_LEVEL: Position = { steps: [], isInOnceOnly: false };
-
-interface Positions {
-  getStore(): Position | undefined;
-  run(position: Position, work: () => unknown): unknown;
-}
-
-const positions: Positions = new AsyncLocalStorage<Position>();
-
-/** For a handler that takes one step at a time. Before Node 24, using an `AsyncLocalStorage` slows every promise down. */
-class SequentialPositions implements Positions {
-  private current?: Position;
-
-  getStore(): Position | undefined {
-    return this.current;
-  }
-
-  async run(position: Position, work: () => unknown): Promise<unknown> {
-    const outside = this.current;
-    this.current = position;
-    try {
-      return await work();
-    } finally {
-      this.current = outside;
-    }
-  }
-}
-
 /** Steps and sleeps: the places at which a run can be handed back to the queue. */
 export class Steps {
   /** Set if the handler is replayed only to find its undos. */
@@ -74,7 +39,7 @@ export class Steps {
   /** This run's steps. They are kept only where middleware may enter the handler again, and must not repeat them. */
   private readonly results?: Map<string, Promise<ToolResult>>;
   /** Steps that have thrown and may run again, which are not on record. */
-  private readonly failed = new Map<string, StepEntry & Required<Pick<StepEntry, 'thrown'>>>();
+  private readonly failed = new Map<string, StepEntry & RecordedError>();
 
   constructor(
     private readonly run: Run,
@@ -82,7 +47,7 @@ export class Steps {
     mayReenter: boolean,
     isSequential: boolean,
   ) {
-    this.positions = isSequential ? new SequentialPositions() : positions;
+    this.positions = positionsFor(isSequential);
     this.waits = new Waits(run, options);
     this.results = mayReenter ? new Map() : undefined;
   }
@@ -122,6 +87,26 @@ export class Steps {
     this.results?.set(name, result);
     if (this.results && kind !== 'once') result.catch(() => this.results?.delete(name));
     return result;
+  }
+
+  /**
+   * The first step of a call that is not stored. If it also proves to be the last, and the call is still not stored,
+   * nothing will ever read its record. So none is made, and the handler gets the very value that `work` gave.
+   */
+  performFirst<T>(name: string, work: () => Promise<T>, kind: StepKind, isLast: (value: T) => boolean) {
+    const { run } = this;
+    const { openSteps } = run.writer;
+    run.throwIfUnwinding();
+    this.names.add(name);
+    // A claim that comes meanwhile stores the mark.
+    if (kind === 'once') openSteps.add(name);
+    return run.trackStep(async () => {
+      const working = work();
+      const isOver = await working.then(isLast, () => false);
+      if (!isOver || run.isTask) return unpack(await this.recordOutcome(name, () => working, kind));
+      openSteps.delete(name);
+      return await working;
+    });
   }
 
   /**
@@ -226,7 +211,8 @@ export class Steps {
   }
 
   private outcomeOf(entry: StepEntry): ToolResult {
-    if (entry.thrown) throw this.run.markFinal(restoreError(entry.thrown));
+    const { thrown, mcp } = entry;
+    if (thrown) throw this.run.markFinal(restoreError({ thrown, mcp }));
     return resultOf(entry);
   }
 
@@ -234,7 +220,7 @@ export class Steps {
   private recordFailures(): void {
     for (const failure of this.failed.values()) {
       this.run.writer.addStep(failure);
-      this.results?.set(failure.name, handled(Promise.reject(restoreError(failure.thrown))));
+      this.results?.set(failure.name, handled(Promise.reject(restoreError(failure))));
     }
     this.failed.clear();
   }
@@ -279,29 +265,48 @@ export class Steps {
       if (kind === 'once') writer.openSteps.add(name);
       await writer.save();
     }
-    const marks = kind === 'once' || undoable ? effectAt(outside) : {};
     const inside = {
       owner: this.id,
       steps: [...outside.steps, name],
       isInOnceOnly: outside.isInOnceOnly || kind === 'once',
     };
+    const runInside = () => {
+      run.throwIfEnded();
+      return this.positions.run(inside, work);
+    };
+    return this.recordOutcome(name, runInside, kind, outside, undoable);
+  }
+
+  private async recordOutcome(
+    name: string,
+    work: () => unknown,
+    kind: StepKind,
+    outside = TOP_LEVEL,
+    undoable = false,
+  ): Promise<ToolResult> {
+    const { run } = this;
+    const marks = kind === 'once' || undoable ? effectAt(outside) : {};
     let returned: unknown;
     try {
-      run.throwIfEnded();
-      returned = await this.positions.run(inside, work);
+      returned = await work();
     } catch (error) {
       if (undoable && (kind !== 'once' || error instanceof RunEnded))
         await this.save(startedEntry(name, {}), true);
       const { effect } = run.call.entry.info;
       if (error instanceof RunEnded || (kind !== 'once' && effect === 'read')) throw error;
-      const thrown = recordError(error);
-      const restored = restoreError(thrown);
+      const recorded = recordError(error);
+      const restored = restoreError(recorded);
       if (error instanceof Error) restored.stack = error.stack;
       if (kind !== 'once') {
-        this.failed.set(name, { type: 'step', name, thrown, idempotent: kind === 'idempotent' || undefined });
+        this.failed.set(name, {
+          type: 'step',
+          name,
+          ...recorded,
+          idempotent: kind === 'idempotent' || undefined,
+        });
         throw effect === 'write' ? restored : error;
       }
-      await this.save({ type: 'step', name, thrown, ...marks }, undoable);
+      await this.save({ type: 'step', name, ...recorded, ...marks }, undoable);
       throw run.markFinal(restored);
     }
     const result = this.encode(name, returned, kind);

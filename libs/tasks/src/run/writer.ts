@@ -57,7 +57,7 @@ export class RunWriter {
   readonly openSteps = new Set<string>();
   /** The time spent in recorded waits that are over. The sweeper allows for it. */
   waitedMs?: number;
-  readonly token = randomUUID();
+  private lazyToken?: string;
   private stored?: StoredTask;
   private readonly buffer: WriteBuffer;
   private solo = false;
@@ -74,6 +74,11 @@ export class RunWriter {
     readonly onLost: () => void,
   ) {
     this.buffer = new WriteBuffer(options.limits.taskBytes);
+  }
+
+  /** Names this run in its claim. Most calls are never stored, and need none. */
+  get token(): string {
+    return (this.lazyToken ??= randomUUID());
   }
 
   /** The task as this run last saw it, once it is stored. */

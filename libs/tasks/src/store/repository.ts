@@ -22,7 +22,15 @@ import { isInDoubt, LOST_WRITES } from '../model/loss.js';
 import { transition, type Action } from '../model/machine.js';
 import type { LogEntry, StoredResult } from '../model/log.js';
 import { amend, isHidden, needsNewFormat, type TaskRecord } from '../model/record.js';
-import { eventsOf, pollingFor, resultOf, summaryOf, takesNoCall, unknownTask } from '../model/views.js';
+import {
+  eventsOf,
+  failureIn,
+  pollingFor,
+  resultOf,
+  summaryOf,
+  takesNoCall,
+  unknownTask,
+} from '../model/views.js';
 import type { NewTask } from './factory.js';
 import type { FollowUps } from './follow-ups.js';
 import type { StoreFormat } from './format.js';
@@ -154,10 +162,13 @@ export class TaskRepository {
 
   /** A task as its caller sees it, with its result if it has one. */
   async snapshot(task: TaskRecord, memory?: ReplyMemory): Promise<Task> {
-    if (task.state !== 'completed') return this.summary(task);
+    const summary = this.summary(task);
+    if (task.state !== 'completed' && task.error?.code !== 'tool_error') return summary;
     const [last] = (await this.logPage(task.id, task.cursor - 1, memory)).entries;
+    if (task.error)
+      return last?.type === 'state' && last.mcp ? { ...summary, error: failureIn(last) } : summary;
     if (last?.type !== 'state' || !last.result) throw unknownTask(task.id);
-    return { ...this.summary(task), result: this.result(last.result) };
+    return { ...summary, result: this.result(last.result) };
   }
 
   /**
