@@ -54,5 +54,7 @@ describeBrowser('upstreams in the console', (open) => {
     await waitForText(page, 'Its issuer has revoked the access.');
     await waitForText(page, 'No account is connected');
     expect(await issuer.tokenOf({ authorization })).toBeUndefined();
+    const audited = await http(`${gateway.adminUrl}/api/audit?outcome=disconnected`, { key: 'olga' });
+    expect(audited.body.records).toMatchObject([{ tool: 'shop_disconnect_account', address: '127.0.0.1' }]);
   });
 });

@@ -33,7 +33,7 @@ export async function listAccounts({ upstreams }: UpstreamsDependencies, caller:
 /** It takes no rule: whoever gave access can take it back, even after they have lost the upstream's tools. */
 export async function revokeAccount(
   { upstreams, observer }: UpstreamsDependencies,
-  { caller, shell, requestId }: Origin,
+  { caller, shell, address, requestId }: Origin,
   upstream: string,
 ) {
   const accounts = upstreams.accountsAt(upstream);
@@ -48,6 +48,7 @@ export async function revokeAccount(
     subject: caller,
     tool,
     shell,
+    address,
     requestId,
   });
   return { upstream, revoked };
