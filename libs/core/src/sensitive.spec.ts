@@ -6,7 +6,8 @@ import fc from 'fast-check';
 import { z } from 'zod';
 import { compileSchema } from './schema/compile.js';
 import { Field } from './schema/field.js';
-import { Mask, MASKED, sensitiveFields } from './sensitive.js';
+import type { JsonSchema } from './schema/schema.js';
+import { holdsSensitive, Mask, MASKED, sensitiveFields } from './sensitive.js';
 
 class Card {
   @Field({ sensitive: true }) @IsInt() cvv!: number;
@@ -42,6 +43,13 @@ test.each([
   ['a field that is only called so', { properties: { sensitive: { type: 'boolean' } } }, []],
 ])('the sensitive fields of %s are found', (_kind, source, names) => {
   expect(sensitiveFields(compileSchema(source, 'input').json)).toEqual(names);
+});
+
+test('a schema holds what is sensitive at any depth, and through references that lead back to it', () => {
+  const next = { $ref: '#/$defs/list' };
+  const holds = (item: JsonSchema) =>
+    holdsSensitive(next, { $defs: { secret, list: { properties: { next, items: { items: item } } } } });
+  expect([holds({ $ref: '#/$defs/secret' }), holds({ type: 'string' })]).toEqual([true, false]);
 });
 
 test('a field is masked whatever it holds, and its value wherever it is long enough to recognize', () => {

@@ -8,6 +8,7 @@ export const MASKED = '[sensitive]';
 
 /** Stands for every name, where a schema is sensitive as a whole. */
 const ANY_FIELD = '*';
+const NAMED_CHILD = /^\/(?:properties|\$defs|definitions)\//;
 /** Shorter values turn up in all kinds of text by chance, so they are masked only in their own fields. */
 const MIN_VALUE_LENGTH = 4;
 /** Each value costs a pass over all text, and the caller chooses how many there are. */
@@ -15,22 +16,42 @@ const MAX_VALUES = 100;
 
 /** The names of the fields, at any depth, that a schema marks as `sensitive`. A list of sensitive items is one too. */
 export function sensitiveFields(root: JsonSchema): string[] {
-  const isSensitive = (schema: JsonSchema, seen = new Set<JsonSchema>()): boolean => {
-    if (seen.has(schema)) return false;
-    seen.add(schema);
-    let found = Boolean(schema.sensitive) || isSensitive(dereference(schema, root), seen);
-    mapChildren(schema, (child, step) => {
-      if (!/^\/(?:properties|\$defs|definitions)\//.test(step)) found ||= isSensitive(child, seen);
-      return child;
-    });
-    return found;
-  };
+  const isSensitive = (schema: JsonSchema) =>
+    reachesSensitive(schema, root, (step) => !NAMED_CHILD.test(step));
   const names = new Set(isSensitive(root) ? [ANY_FIELD] : []);
   eachSchema(root, (schema) => {
     for (const [name, field] of Object.entries(propertiesOf(schema)))
       if (isObject(field) && isSensitive(field)) names.add(name);
   });
   return [...names];
+}
+
+/**
+ * Whether a schema is marked `sensitive`, or has anything in it that is.
+ * @param root The document in which its references are resolved.
+ * @example
+ * const pin = { type: 'string', sensitive: true };
+ * const card = { type: 'object', properties: { pin } };
+ * holdsSensitive(card, card); // true
+ */
+export function holdsSensitive(schema: JsonSchema, root: JsonSchema): boolean {
+  return reachesSensitive(schema, root, () => true);
+}
+
+function reachesSensitive(
+  schema: JsonSchema,
+  root: JsonSchema,
+  follows: (step: string) => boolean,
+  seen = new Set<JsonSchema>(),
+): boolean {
+  if (seen.has(schema)) return false;
+  seen.add(schema);
+  let found = Boolean(schema.sensitive) || reachesSensitive(dereference(schema, root), root, follows, seen);
+  mapChildren(schema, (child, step) => {
+    found ||= follows(step) && reachesSensitive(child, root, follows, seen);
+    return child;
+  });
+  return found;
 }
 
 /** Hides sensitive fields by their names, and their values in whatever other text repeats them. */

@@ -44,6 +44,7 @@ export {
   exampleInput,
   exampleOf,
   hasReferences,
+  holdsSensitive,
   mapChildren,
   nestSchema,
   propertiesOf,

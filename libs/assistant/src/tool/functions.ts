@@ -1,10 +1,10 @@
 import type OpenAI from 'openai';
 import { decodeJson, dereference, encodeJson, FUNCTION_FORMATS, isObject } from 'tercet/shell';
-import { mapChildren, propertiesOf } from 'tercet/shell';
+import { holdsSensitive, propertiesOf } from 'tercet/shell';
 import type { CallResult, ModelCall } from 'tercet/shell';
 import { z } from 'zod';
 import { Content, TercetError } from '#core';
-import type { Json, JsonObject, JsonSchema, Part, ToolContext, ToolInfo } from '#core';
+import type { Json, JsonObject, Part, ToolContext, ToolInfo } from '#core';
 import type { Message, Reply } from './model.js';
 
 const { openai } = FUNCTION_FORMATS;
@@ -210,19 +210,9 @@ async function withSensitiveFields(input: JsonObject, tool: ToolInfo, ctx: ToolC
 
 /** The fields of a tool's input that are `sensitive`, or hold something that is. */
 function sensitiveFieldsOf({ inputSchema: root }: ToolInfo): Map<string, Json | undefined> {
-  const holdsAny = (schema: JsonSchema, seen: Set<JsonSchema>): boolean => {
-    if (seen.has(schema)) return false;
-    seen.add(schema);
-    let found = Boolean(schema.sensitive) || holdsAny(dereference(schema, root), seen);
-    mapChildren(schema, (child) => {
-      found ||= holdsAny(child, seen);
-      return child;
-    });
-    return found;
-  };
   const branches = [root.allOf, root.anyOf, root.oneOf].flat().filter(isObject);
   const fields = [root, ...branches].flatMap((form) => Object.entries(propertiesOf(dereference(form, root))));
   return new Map(
-    fields.filter(([, schema]) => root.sensitive || (isObject(schema) && holdsAny(schema, new Set()))),
+    fields.filter(([, schema]) => root.sensitive || (isObject(schema) && holdsSensitive(schema, root))),
   );
 }
