@@ -8,7 +8,7 @@ const serve = useServers();
 const mount = useMounting();
 
 /** Mounts an agent that asks with the parts in a message's text, and whose result is the parts of the answer. */
-async function mountAgent() {
+async function mountAgent(asking = 'input-required') {
   const agent = await serve(({ method, body }) => {
     if (method === 'GET') return { body: { name: 'Agent', url: '/', protocolVersion: '0.3.0' } };
     const { id, params } = JSON.parse(body);
@@ -16,7 +16,7 @@ async function mountAgent() {
     const asked = !taskId && parts.length === 1 && JSON.parse(parts[0].text);
     const message = { parts: asked || [{ data: { received: parts } }] };
     return {
-      body: { id, result: { id: 't', status: { state: asked ? 'input-required' : 'completed', message } } },
+      body: { id, result: { id: 't', status: { state: asked ? asking : 'completed', message } } },
     };
   });
   return mount({ up: { a2a: agent.url } }, { parts: ['a2a', 'anp', 'worker'] });
@@ -100,13 +100,16 @@ test("an agent's question keeps its schema, and is answered in the form that its
   }
 });
 
-test("an ADK agent's request for a credential, which holds its secret, never reaches the caller", async () => {
-  const { alice } = await mountAgent();
-  const parts = [adkCall('adk_request_credential', { authConfig: { clientSecret: 'hush' } })];
-  expect((await alice.call('up_ask', { text: JSON.stringify(parts) })).error.message).toBe(
-    'The agent asks for a credential, which a gateway does not pass on.',
-  );
-});
+test.each(['input-required', 'auth-required'])(
+  "an ADK agent's request for a credential, which holds its secret, fails the call: %s",
+  async (state) => {
+    const { alice } = await mountAgent(state);
+    const parts = [adkCall('adk_request_credential', { authConfig: { clientSecret: 'hush' } })];
+    expect((await alice.call('up_ask', { text: JSON.stringify(parts) })).error.message).toBe(
+      'The agent asks for a credential, which a gateway does not pass on.',
+    );
+  },
+);
 
 test('the files of an A2A message go on to the agent', async () => {
   const files = [

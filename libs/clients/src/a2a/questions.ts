@@ -34,6 +34,12 @@ const oneField = (name: string, schema: Json): JsonSchema => ({
   required: [name],
 });
 
+/** ADK's request holds the agent's own client secret, and only a response with a credential would settle it. */
+export function refuseCredentialRequest(parts: readonly DataPart[]): void {
+  if (parts.some((part) => isAdkCall(part) && part.data.name === 'adk_request_credential'))
+    throw new ToolError('The agent asks for a credential, which a gateway does not pass on.');
+}
+
 /** @param message What the agent asked in words. */
 export function readQuestions(message: string, parts: readonly DataPart[]): OpenQuestions {
   const asText = {
@@ -80,7 +86,7 @@ function mastraQuestion(
 
 /** ADK stops at a call of a long-running function, and takes nothing but that call's response. */
 function adkQuestions(parts: readonly DataPart[]): OpenQuestions | undefined {
-  const all = parts.filter(({ metadata }) => metadata?.adk_type === 'function_call');
+  const all = parts.filter(isAdkCall);
   const marked = all.filter(({ metadata }) => metadata?.adk_is_long_running);
   const questions: Record<string, Form> = {};
   const calls: Record<string, { id: string; name: string }> = {};
@@ -94,10 +100,11 @@ function adkQuestions(parts: readonly DataPart[]): OpenQuestions | undefined {
   return all.length > 0 ? { questions, format: { calls } } : undefined;
 }
 
+function isAdkCall({ metadata }: DataPart): boolean {
+  return metadata?.adk_type === 'function_call';
+}
+
 function adkForm(name: string, args: JsonObject): Form {
-  // Its arguments hold the agent's own client secret.
-  if (name === 'adk_request_credential')
-    throw new ToolError('The agent asks for a credential, which a gateway does not pass on.');
   const { originalFunctionCall: call, message, response_schema: schema, options } = args;
   if (name === 'adk_request_confirmation' && isObject(call))
     return confirmation('confirmed', call.name, call.args);

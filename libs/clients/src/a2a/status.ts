@@ -4,7 +4,7 @@ import { encodeJson, isObject, ToolError, type Json, type Part } from '#core';
 import { malformedAnswer } from '../errors.js';
 import type { CallStatus, Done } from '../tasks/status.js';
 import { fromSdk } from './numbers.js';
-import { readQuestions, type AnswerFormat, type DataPart } from './questions.js';
+import { readQuestions, refuseCredentialRequest, type AnswerFormat, type DataPart } from './questions.js';
 import { NO_MESSAGE_ID } from './replies.js';
 
 export interface A2aRef extends AnswerFormat {
@@ -49,13 +49,16 @@ export function statusOf(reply: SendMessageResult): CallStatus<A2aRef> {
   if (!id) throw malformedAnswer('an A2A task or message');
 
   const ref = { taskId: id, contextId: contextId || undefined };
+  const dataParts = dataPartsOf(status.message?.parts ?? []);
+  // ADK for JavaScript asks for one as input-required, and ADK for Python as auth-required.
+  refuseCredentialRequest(dataParts);
   // Auth-required counts as working: an approval or a sign-in happens outside the protocol, and the task then goes on.
   if (status.state !== TaskState.TASK_STATE_INPUT_REQUIRED)
     return { state: 'working', ref, progress: text ? { done: 0, message: text } : undefined };
 
   const messageId = status.message?.messageId ?? '';
   const message = text || textOf(artifactParts()) || textOf(lastMessage()) || 'The agent needs more input.';
-  const { questions, format } = readQuestions(message, dataPartsOf(status.message?.parts ?? []));
+  const { questions, format } = readQuestions(message, dataParts);
   return {
     state: 'asking',
     ref: { ...ref, ...format },
