@@ -85,9 +85,10 @@ test('the answer is streamed while the model is still writing', async () => {
     lines.push(line);
     if (line.startsWith('output')) rest.open();
   }
-  expect(lines.slice(-4)).toEqual([
+  expect(lines.slice(-5)).toEqual([
     'output = It has ',
     'output += shipped.',
+    'output += ',
     'result = It has shipped.',
     'completed',
   ]);

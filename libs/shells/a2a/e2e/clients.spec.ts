@@ -67,7 +67,7 @@ describeStores('the official clients, against two replicas', (newStore) => {
       leaving.abort();
       held.open();
 
-      const end = ['output += two', 'result = {"pages":2}', 'completed'];
+      const end = ['output += two', 'output += ', 'result = {"pages":2}', 'completed'];
       expect(await all(staying)).toEqual(end);
       expect(await sent).toEqual(['task submitted', 'working', 'output = one ', ...end]);
       expect((await other.get(id)).artifacts).toEqual({

@@ -18,6 +18,10 @@ const paint = tool(
     ...(await ctx.ask('color', { message: 'Which color?', schema: z.object({ color: z.string() }) })),
   }),
 );
+const draw = tool('draw', { resumable: true }, async (_input, ctx) => {
+  await ctx.step('sketch', () => ctx.emit('Sketched.'));
+  return (await ctx.ask('color', { message: 'Which color?', schema: z.object({ color: z.string() }) })).color;
+});
 const reports = ['sales', 'stock', 'staff', 'tax', 'travel', 'energy'].map((topic) =>
   tool(`report_${topic}`, { description: `Writes the report on ${topic}.` }, () => topic),
 );
@@ -25,11 +29,11 @@ const reports = ['sales', 'stock', 'staff', 'tax', 'travel', 'energy'].map((topi
 let gateway, alice;
 beforeAll(async () => {
   const expose = [
-    { tools: ['add', 'book', 'paint', 'shout', 'report_*'], to: ['group:staff'] },
+    { tools: ['add', 'book', 'draw', 'paint', 'shout', 'report_*'], to: ['group:staff'] },
     { tools: ['pay'], to: ['key:alice'], approvers: ['group:finance'] },
     { tools: ['book', 'add'], to: ['anyone'] },
   ];
-  const modules = [add, book, paint, pay, shout, ...reports];
+  const modules = [add, book, draw, paint, pay, shout, ...reports];
   gateway = await startGateway({ modules, config: settings({ expose }), parts: ['a2a', 'anp', 'worker'] });
   alice = rpcOf(gateway, 'alice');
 });
@@ -129,6 +133,50 @@ test.each([
   expect(resultOf(await say(['red', ...remark, heading, transfer]))).toEqual({ what: 'door', color: 'red' });
 });
 
+test.each([{ result: 'red' }, { result: { color: 'red' } }, { color: 'red' }])(
+  "the response to ADK's stand-in for a question is the answer: %j",
+  async (response) => {
+    const say = conversation();
+    const reply = (response) => ({
+      data: { id: 'c1', name: 'mock_function_call_for_required_user_input', response },
+      metadata: { adk_type: 'function_response' },
+    });
+    const { id } = (await say('Hello')).task;
+    expect((await say(reply({ result: asText('paint', { what: 'door' }) }))).task.id).toBe(id);
+    expect(resultOf(await say(reply(response)))).toEqual({ what: 'door', color: 'red' });
+  },
+);
+
+test('a stream asks once, since ADK waits for an answer to each event that asks', async () => {
+  const { id: taskId } = (await alice.send(call('paint', { what: 'door' }))).task;
+  for (const sent of [message('Hello'), message(' ', { taskId })])
+    expect(await alice.stream('SendStreamingMessage', { message: sent })).toMatchObject([
+      { task: { status: { state: 'TASK_STATE_SUBMITTED' } } },
+      { statusUpdate: { status: { state: 'TASK_STATE_INPUT_REQUIRED', message: { role: 'ROLE_AGENT' } } } },
+    ]);
+});
+
+test('partial output gets its last chunk, which ADK waits for, once the task has ended', async () => {
+  const chunksOf = async (sent) => {
+    const events = await alice.stream('SendStreamingMessage', { message: sent });
+    const updates = events.flatMap(({ artifactUpdate }) => artifactUpdate ?? []);
+    return updates.map(({ artifact, append, lastChunk }) => [
+      artifact.name,
+      textOf(artifact),
+      append,
+      lastChunk,
+    ]);
+  };
+  const contextId = randomUUID();
+  expect(await chunksOf(message(call('draw'), { contextId }))).toEqual([
+    ['output', 'Sketched.', false, undefined],
+  ]);
+  expect(await chunksOf(message('red', { contextId }))).toEqual([
+    ['output', '', true, true],
+    ['result', 'red', undefined, true],
+  ]);
+});
+
 test("the Python SDK's integers, which it writes as 1.0, are integers", async () => {
   const params = { message: message(call('add', { a: 1, b: 2 })) };
   const body = JSON.stringify({ jsonrpc: '2.0', id: 1, method: 'SendMessage', params });
@@ -160,12 +208,12 @@ test("prose gets a few of the caller's own skills, the best match first, and cal
       ([, name, more]) => name ?? Number(more),
     );
   };
-  expect(await listed('Could you pay my bills?')).toEqual(['pay', 10]);
+  expect(await listed('Could you pay my bills?')).toEqual(['pay', 11]);
   const found = await listed('I need the reports about our taxes');
   expect([found[0], found.length]).toEqual(['report_tax', 6]);
   // With no match, and the task tools are none, it gets the first few.
   for (const text of ['Could you pay my bills?', 'cancel task']) {
     const fallback = await listed(text, 'bob');
-    expect([fallback.includes('pay'), fallback.slice(5)]).toEqual([false, [5]]);
+    expect([fallback.includes('pay'), fallback.slice(5)]).toEqual([false, [6]]);
   }
 });

@@ -82,6 +82,7 @@ test('a quick read that emits is a Task, so that no chunk is lost', async () => 
   expect(chunks.map(({ artifact, append }) => [textOf(artifact), append])).toEqual([
     ['a', false],
     ['b', true],
+    ['', true],
   ]);
   expect(events.at(-1).statusUpdate.status.state).toBe('TASK_STATE_COMPLETED');
 });

@@ -1,6 +1,6 @@
 import { isFinal, isSettled, mapStream, TercetError, type Task, type TaskEvent } from 'tercet/shell';
-import type { SendParams, SendResult, StreamEvent } from '../model.js';
-import { messageIn, renderTask, renderUpdates, taskRefOf } from '../render/task.js';
+import { STATES, type SendParams, type SendResult, type StreamEvent } from '../model.js';
+import { messageIn, renderEndOfOutput, renderTask, renderUpdates, taskRefOf } from '../render/task.js';
 import type { RequestContext } from '../request-context.js';
 import { findTask } from './find-task.js';
 
@@ -39,10 +39,13 @@ export async function streamFrom(
 
 // eslint-disable-next-line @typescript-eslint/require-await -- Bindings take every stream as an async iterable.
 export async function* streamOfReply(reply: SendResult): AsyncGenerator<StreamEvent> {
-  yield reply;
-  if ('message' in reply) return;
-  // Older clients wait for a status update that is marked final.
+  if ('message' in reply) {
+    yield reply;
+    return;
+  }
+  // Older clients wait for a status update that is marked final. Only that one asks, or Google's ADK would ask twice.
   const { id: taskId, contextId, status } = reply.task;
+  yield { task: { ...reply.task, status: { state: STATES.queued, timestamp: status.timestamp } } };
   yield { statusUpdate: { taskId, contextId, status } };
 }
 
@@ -60,6 +63,7 @@ function streamEvents(
   let hasOutput = before.some(isOutput);
   const render = (event: TaskEvent): Updates => {
     const updates = renderUpdates(ref, event, hasOutput);
+    if (hasOutput && event.type === 'state' && isFinal(event.state)) updates.unshift(renderEndOfOutput(ref));
     hasOutput ||= isOutput(event);
     return { updates, isLast: isSettledEvent(event) };
   };

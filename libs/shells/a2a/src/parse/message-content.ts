@@ -1,4 +1,5 @@
 import {
+  encodeJson,
   isObject,
   propertiesOf,
   type Json,
@@ -6,13 +7,15 @@ import {
   type JsonSchema,
   type Limits,
 } from 'tercet/shell';
-import type { Message } from '../model.js';
+import type { Message, Part } from '../model.js';
 import { findJsonObjects } from './json-in-text.js';
 
 /* Google's ADK adds what its other agents did since the last message: a heading, and then a part for each thing. */
 const ADK_HEADING = /^For context:(?:$| below is a transcript)/;
 const ADK_QUOTE = /^\[[^\]\n]+\] /;
 const ADK_TRANSFER = /^\[[^\]\n]+\] (?:called tool )?`?transfer_to_agent\b/;
+/** ADK for Python shows a question as a call of this function, and does not always unwrap the response. */
+const ADK_QUESTION = 'mock_function_call_for_required_user_input';
 
 /** A message's text and data parts. Objects are in reverse order, since some clients repeat earlier turns first. */
 export class MessageContent {
@@ -21,9 +24,10 @@ export class MessageContent {
   private parsed?: readonly JsonObject[];
 
   constructor(
-    { parts }: Pick<Message, 'parts'>,
+    message: Pick<Message, 'parts'>,
     private readonly limits: Pick<Limits, 'depth'>,
   ) {
+    const parts = message.parts.map(unwrapAdkAnswer);
     this.data = parts
       .map(({ data }) => data)
       .filter(isObject)
@@ -56,6 +60,13 @@ export class MessageContent {
       (this.parsed ??= this.texts.flatMap((text) => findJsonObjects(text, this.limits)).reverse()).find(test)
     );
   }
+}
+
+function unwrapAdkAnswer(part: Part): Part {
+  const { data } = part;
+  if (!isObject(data) || data.name !== ADK_QUESTION || !isObject(data.response)) return part;
+  const { result = data.response } = data.response;
+  return { text: typeof result === 'string' ? result : encodeJson(result) };
 }
 
 /** Whether an object has keys, and all of them are among these. */

@@ -81,6 +81,12 @@ export function renderUpdates(ref: TaskRef, event: TaskEvent, append: boolean): 
   }
 }
 
+/** No chunk is known to be the last when it is sent, and Google's ADK shows none but the first until one is. */
+export function renderEndOfOutput(ref: TaskRef): StreamEvent {
+  const empty = artifact('output', [{ text: '' }]);
+  return { artifactUpdate: { ...ref, artifact: empty, append: true, lastChunk: true } };
+}
+
 /** The A2A message that an event holds. Another shell may have stored a message of its own form. */
 export function messageIn(event: TaskEvent): Message | undefined {
   return event.type === 'message' && isMessage(event.message) ? event.message : undefined;
