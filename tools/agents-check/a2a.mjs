@@ -4,7 +4,6 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { startGateway } from 'tercet/testing';
 import { CLIENTS } from './frameworks/a2a-clients.mjs';
 import { SERVERS } from './frameworks/a2a-servers.mjs';
-import { pythonClient, pythonServer } from './python/processes.mjs';
 
 /** One pixel. Mastra drops an image that is none. */
 const PNG =
@@ -14,6 +13,10 @@ const skill = (name) => JSON.stringify({ skill: name });
 
 /** What a framework's client says to Tercet. */
 const AS_CLIENT = {
+  async assistant(say) {
+    assert.match((await say('Please ask me a question')).text, /Which color\?/);
+    assert.match((await say('green')).text, /question is done/);
+  },
   async question(say) {
     assert.match((await say('Ask me a question')).text, /best matches:\n- question/);
     assert.match((await say(skill('question'))).text, /Which color\?/);
@@ -47,6 +50,7 @@ const AS_SERVER = {
   },
   stream: async (say) => assert.match((await say('stream')).result, /^"?stream is done"?$/),
   file: async (say) => assert.equal((await say('file', FILE)).result, `Read: ${PNG}`),
+  'file in the reply': async (say) => assert.deepEqual((await say('report')).files.map(atob), ['report']),
 };
 
 /** Mounts an agent, and gives a way to begin a conversation with its skill `ask`. */
@@ -67,22 +71,27 @@ async function mount(card) {
       const { task, error } = await response.json();
       assert.doesNotMatch(task?.status.state ?? 'FAILED', /FAILED/, JSON.stringify(error ?? task.status));
       const result = task.artifacts?.[0].parts.map((part) => part.text ?? JSON.stringify(part)).join();
-      return { text: task.status.message.parts[0].text, result };
+      const files = task.artifacts?.[0].parts.flatMap((part) => part.raw ?? []);
+      return { text: task.status.message.parts[0].text, result, files };
     };
 }
 
 /** Each framework calls Tercet, and is mounted by it. */
 export async function a2aChecks(gateway, model, python) {
-  const clients = { ...CLIENTS, ...(python && { 'Python SDK': pythonClient(python) }) };
-  const servers = { ...SERVERS, ...(python && { 'Python SDK': pythonServer(python) }) };
+  const clients = { ...CLIENTS, ...python?.clients };
+  const servers = { ...SERVERS, ...python?.servers };
   const checks = [];
   for (const [framework, connect] of Object.entries(clients))
-    for (const [name, run] of Object.entries(AS_CLIENT))
-      checks.push([`${framework}, as an A2A client: ${name}`, async () => run(await connect(gateway))]);
+    for (const [name, run] of Object.entries(AS_CLIENT)) {
+      const target = name === 'assistant' ? gateway.withAssistant : gateway;
+      checks.push([`${framework}, as an A2A client: ${name}`, async () => run(await connect(target))]);
+    }
   for (const [framework, serve] of Object.entries(servers)) {
     const converse = await mount(await serve(model));
     for (const [name, run] of Object.entries(AS_SERVER))
-      checks.push([`${framework}, mounted: ${name}`, () => run(converse())]);
+      // Mastra's scripted model is behind the chat completions API, whose replies hold no files.
+      if (framework !== 'Mastra' || name !== 'file in the reply')
+        checks.push([`${framework}, mounted: ${name}`, () => run(converse())]);
   }
   return checks;
 }

@@ -37,20 +37,23 @@ async function approveAll({ url, headersFor }) {
   }
 }
 
-/** The gateway that the frameworks call. */
-export async function startGatewayWithApprover(flags) {
+/** The gateway that the frameworks call. `withAssistant` is the same one, for a caller who has the assistant too. */
+export async function startGatewayWithApprover(flags, model) {
   const gateway = await startGateway({
     modules: toolsFor(flags.seconds),
     parts: ['mcp', 'a2a', 'worker'],
     config: {
       tasks: { maxWait: flags['max-wait'] },
-      auth: { apiKeys: [{ id: 'agent', key: 'a-key-for-the-check' }] },
+      assistant: { model: { url: model.baseURL, name: 'scripted' } },
+      auth: { apiKeys: ['agent', 'writer'].map((id) => ({ id, key: `a-key-for-the-${id}` })) },
       expose: [
+        { tools: ['assistant', 'question'], to: ['key:writer'] },
         { tools: ['slow', 'question', 'stream', 'file'], to: ['key:agent'] },
         { tools: ['approval'], to: ['key:agent'], approvers: ['group:finance'] },
       ],
     },
   });
   void approveAll(gateway);
-  return { url: gateway.url, headers: gateway.headersFor('key:agent') };
+  const as = (caller) => ({ url: gateway.url, headers: gateway.headersFor(caller) });
+  return { ...as('key:agent'), withAssistant: as('key:writer') };
 }

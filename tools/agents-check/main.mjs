@@ -5,6 +5,7 @@ import { fileURLToPath } from 'node:url';
 import { parseArgs } from 'node:util';
 import { startGatewayWithApprover } from './gateway.mjs';
 import { startModel } from './model.mjs';
+import { pythonPrograms } from './python/processes.mjs';
 
 const { values: flags } = parseArgs({
   options: {
@@ -58,9 +59,10 @@ installFrameworks();
 disableTelemetry();
 const [{ mcpChecks }, { a2aChecks }] = await Promise.all([import('./mcp.mjs'), import('./a2a.mjs')]);
 const model = await startModel();
-const gateway = await startGatewayWithApprover(flags);
+const gateway = await startGatewayWithApprover(flags, model);
+const python = flags.python && pythonPrograms(flags.python);
 // One group at a time, since some MCP clients allow only a few seconds to connect.
-for (const checks of [await a2aChecks(gateway, model, flags.python), mcpChecks(gateway, model)])
+for (const checks of [await a2aChecks(gateway, model, python), mcpChecks(gateway, model, python)])
   await Promise.all(checks.map(([name, run]) => check(name, run)));
 // The gateways, the model, the approver and most clients are still there.
 process.exit();

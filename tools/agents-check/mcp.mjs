@@ -2,8 +2,8 @@ import assert from 'node:assert/strict';
 import { AGENTS } from './frameworks/mcp-agents.mjs';
 
 /** An agent in each framework calls a slow tool, one that asks a question and one that needs an approval. */
-export const mcpChecks = ({ url, headers }, model) =>
-  Object.entries(AGENTS).flatMap(([framework, run]) =>
+export const mcpChecks = ({ url, headers }, model, python) =>
+  Object.entries({ ...AGENTS, ...python?.agents }).flatMap(([framework, run]) =>
     ['slow', 'question', 'approval'].map((tool) => [
       `${framework}, over MCP: ${tool}`,
       async () =>

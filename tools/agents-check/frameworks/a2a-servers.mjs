@@ -32,6 +32,7 @@ async function listen() {
 
 function adkReply({ text, inlineData, functionResponse }) {
   if (inlineData) return { text: `Read: ${inlineData.data}` };
+  if (text === 'report') return { inlineData: { data: btoa('report'), mimeType: 'text/csv' } };
   if (functionResponse) {
     const { color, result } = functionResponse.response;
     return { text: color ? `question is done in ${color}` : (result ?? 'refused') };

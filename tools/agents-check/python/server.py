@@ -26,6 +26,9 @@ class Executor(AgentExecutor):
         if text in QUESTIONS:
             return await task.requires_input(task.new_agent_message([Part(text=QUESTIONS[text])]))
         await task.start_work()
+        if text == "report":
+            await task.add_artifact([Part(raw=b"report", media_type="text/csv")])
+            return await task.complete()
         for at, letter in enumerate(f"Read: {base64.b64encode(file).decode()}" if file else RESULTS[text]):
             await task.add_artifact([Part(text=letter)], artifact_id="answer", append=at > 0)
         await task.complete()
