@@ -16,17 +16,20 @@ export const load = {
     };
     const exchanges = await traffic(client, setup);
     const { connections = CONNECTIONS } = setup;
+    // A server may put work off, as Tercet does its audit trail. So the time between two samples counts too.
+    let counted = stage.cpuMicroseconds();
 
     return async ({ isWarmup }) => {
       // The compiler finishes sooner with both cores.
       if (!isWarmup) for (const pid of running.pids) pin(pid, CORES.server);
-      const before = stage.cpuMicroseconds();
+      const before = counted;
       const run = await client.load(exchanges, { seconds: duration, connections, core: CORES.client });
+      counted = stage.cpuMicroseconds();
       const operations = run.requests / exchanges.length;
       return {
         ...atStart,
         requests: run.requests,
-        cpu: (stage.cpuMicroseconds() - before) / operations,
+        cpu: (counted - before) / operations,
         rate: operations / run.seconds,
         p50: run.p50,
         p99: run.p99,

@@ -94,8 +94,15 @@ const MAX_CALLER_CHARACTERS = 128 * 1024;
 /** About what a store needs for a segment's keys and index entries. */
 const OVERHEAD_BYTES = 700;
 
+interface EncodedSegment {
+  readonly summary: Summary;
+  readonly body: EncodedJson;
+}
+
 /** A segment that is being filled. */
 export class Segment {
+  length = 0;
+  private sealed?: EncodedSegment;
   private readonly callers: Party[] = [];
   private readonly placesOfCaller = new Map<string | undefined, number[]>();
   private readonly words = new Map<string, number>();
@@ -114,10 +121,6 @@ export class Segment {
     readonly id: string,
     readonly start: number,
   ) {}
-
-  get length(): number {
-    return this.requestIds.length;
-  }
 
   get isFull(): boolean {
     return this.length >= MAX_RECORDS || this.callerCharacters >= MAX_CALLER_CHARACTERS;
@@ -143,7 +146,7 @@ export class Segment {
       (route ?? reason) ? ([this.placeOfWord(route), this.placeOfWord(reason)] as const) : undefined;
     if ((taskId ?? requested ?? subject ?? dropped ?? refusal) !== undefined)
       this.rest[this.length] = { taskId, requested, subject: subject?.id, dropped, refusal };
-    this.requestIds.push(requestId);
+    this.length = this.requestIds.push(requestId);
 
     this.idHashes.push(hashOf(requestId));
     if (taskId !== undefined) this.idHashes.push(hashOf(taskId));
@@ -156,7 +159,14 @@ export class Segment {
     this.last = Math.max(this.last, time);
   }
 
-  encode(): { summary: Summary; body: EncodedJson } {
+  /** Takes no more records. It waits for the store as one text, which costs the garbage collector far less. */
+  seal(): void {
+    this.sealed = this.encode();
+    for (const column of [this.numbers, this.requestIds, this.idHashes]) column.length = 0;
+  }
+
+  encode(): EncodedSegment {
+    if (this.sealed) return this.sealed;
     const { id, start, first, last, callers, numbers, requestIds, rest } = this;
     const words = [...this.words.keys()];
     const body = new EncodedJson({ start, callers, words, numbers, requestIds, rest } satisfies Body);

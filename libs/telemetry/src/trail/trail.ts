@@ -28,6 +28,8 @@ const TRIM_INTERVAL_MS = 60_000;
 const MAX_SEGMENT_SPAN_MS = 86_400_000;
 /** How many segments of each category wait in memory while the store cannot take them. */
 const MAX_UNSAVED_SEGMENTS = 50;
+/** Each write wakes the store and syncs its disk, so full segments wait for the interval unless there are this many. */
+const SEGMENTS_PER_WRITE = 20;
 const SEGMENTS_PER_TRIM = 20;
 
 interface Unsaved {
@@ -115,8 +117,8 @@ export class AuditTrail {
   private startSegment(category: Category, time: number): Unsaved {
     const waiting = [...this.unsaved].filter((other) => other.category === category);
     if (waiting[0] && waiting.length >= MAX_UNSAVED_SEGMENTS) this.drop(waiting[0]);
-    // A full segment that waited for the timer would outlive the young generation of the heap, which costs more.
-    if (waiting.length > 0 && !this.isFailing) void this.flush();
+    if (waiting.length >= SEGMENTS_PER_WRITE && !this.isFailing) void this.flush();
+    this.open.get(category)?.segment.seal();
 
     const id = `${this.idPrefix}-${String(this.segmentCount++).padStart(8, '0')}`;
     const open = { segment: new Segment(id, time), category, saved: 0 };
