@@ -45,6 +45,8 @@ export class Outbound {
   // Two pools, so that a caller's URL never gets a connection that was opened without the guard.
   private guardedPool?: Promise<Dispatcher>;
   private trustedPool?: Promise<Dispatcher>;
+  /** Every proxied call needs it, and is spared waiting for the promise. */
+  private loadedTrustedPool?: Dispatcher;
 
   constructor(
     settings: EgressSettings,
@@ -96,7 +98,8 @@ export class Outbound {
   async trustedRequest(url: string | URL, options: RequestOptions = {}): Promise<Reply> {
     const traceparent = this.tracer?.current();
     const traced = traceparent ? { ...options, headers: { traceparent, ...options.headers } } : options;
-    return cappedRequest(await this.trustedAgent(), parseTarget(url), traced);
+    const agent = (this.loadedTrustedPool ??= await this.trustedAgent());
+    return await cappedRequest(agent, parseTarget(url), traced);
   }
 
   /** Aborts every request in flight. */

@@ -1,6 +1,6 @@
 import { rateLimited, type Assertions } from '#clients';
 import { isAnonymous, TercetError, type Caller } from '#core';
-import type { FetchOptions, Outbound, Reply, RequestOptions } from '#outbound';
+import { REDIRECTS, type FetchOptions, type Outbound, type Reply, type RequestOptions } from '#outbound';
 import type { TokenSource } from './credentials/token-source.js';
 import type { Redactor } from './redactor.js';
 import { followRedirects, type RedirectOptions } from './redirects.js';
@@ -52,22 +52,22 @@ export class UpstreamHttp {
   readonly request = async (url: URL, options: RequestOptions & RedirectOptions): Promise<Reply> => {
     this.redactor.addHost(url.host);
     const manual = Object.assign({ redirect: 'manual' } as const, options);
-    const reply = await followRedirects(
-      url,
-      options,
-      (target) => this.sendRequest(target, manual),
-      ({ headers }) => headers.location,
-    );
+    const send = (target: URL) => this.sendRequest(target, manual);
+    let reply = await send(url);
+    if (REDIRECTS.has(reply.status))
+      reply = await followRedirects(reply, url, options, send, ({ headers }) => headers.location);
     if (reply.status !== 429) return reply;
     throw tooManyRequests(reply.headers['retry-after'], reply.headers['content-type'], reply.body.toString());
   };
 
   /** @throws TercetError `rate_limited` for a 429. */
   async fetch(url: URL, options: FetchOptions): Promise<Response> {
+    const send = (target: URL) => this.sendFetch(target, { ...options, redirect: 'manual' });
     const response = await followRedirects(
+      await send(url),
       url,
       options,
-      (target) => this.sendFetch(target, { ...options, redirect: 'manual' }),
+      send,
       ({ headers }) => headers.get('location'),
       ({ body }) => body?.cancel(),
     );

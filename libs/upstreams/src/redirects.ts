@@ -11,10 +11,12 @@ export interface RedirectOptions {
 /**
  * Follows the redirects that stay on the request's origin, as credentials go with it, and that ask for the same request
  * again. After 301, 302 or 303 a request that writes may have had its effect, so it is not repeated.
+ * @param answer What `url` has answered.
  * @param discard Frees an answer that is not returned.
  * @throws OutboundError for a redirect that is not followed.
  */
 export async function followRedirects<Answer extends { readonly status: number }>(
+  answer: Answer,
   url: URL,
   { method = 'GET', mayFollow }: RedirectOptions,
   send: (url: URL) => Promise<Answer>,
@@ -22,7 +24,6 @@ export async function followRedirects<Answer extends { readonly status: number }
   discard?: (answer: Answer) => unknown,
 ): Promise<Answer> {
   for (let count = 0; ; count++) {
-    const answer = await send(url);
     if (!REDIRECTS.has(answer.status)) return answer;
     const location = locationOf(answer);
     const target = location ? URL.parse(location, url.href) : null;
@@ -41,6 +42,6 @@ export async function followRedirects<Answer extends { readonly status: number }
           : `answered ${answer.status}, a redirect${where} that is not followed`;
       throw new OutboundError('redirect', `The server ${problem}.`, !isRepeatable);
     }
-    url = target;
+    answer = await send((url = target));
   }
 }
