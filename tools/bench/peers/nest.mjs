@@ -1,4 +1,5 @@
 import 'reflect-metadata';
+import { AsyncLocalStorage } from 'node:async_hooks';
 import { Body, Controller, HttpCode, Module, Post, UseGuards } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
 import { FastifyAdapter } from '@nestjs/platform-fastify';
@@ -7,9 +8,12 @@ import { respond } from './mcp.mjs';
 
 const guard = { canActivate: (context) => context.switchToHttp().getRequest().headers.host !== undefined };
 
+/** Tercet ties an error in a handler's callback to its call in this way. Before Node 24, that slows every promise down. */
+const scopes = setup.scoped && new AsyncLocalStorage();
+
 class Mcp {
   post(message) {
-    return respond(message);
+    return scopes ? scopes.run({}, respond, message) : respond(message);
   }
 }
 const post = Object.getOwnPropertyDescriptor(Mcp.prototype, 'post');

@@ -3,10 +3,11 @@ import { latency, load } from '../measures/load.mjs';
 import { start } from '../measures/start.mjs';
 import {
   a2aSdk,
+  fastifyFloor,
   fastmcp,
   fastmcpEdge,
-  floors,
   mcpNest,
+  nestFloor,
   proxyFloor,
   sdk1,
   sdk2,
@@ -91,9 +92,11 @@ export const calls = {
     setup: usual,
     groups: [
       [
-        baseline(row(tercet, call)),
+        row(tercet, call),
         row(tercet, call, 'audit trail off', { config: { audit: { enabled: false } } }),
-        ...floors.map((server) => row(server, mcpCall('bare'))),
+        row(sdk1, call, 'on Hono'),
+        ...[fastifyFloor, nestFloor].map((server) => row(server, mcpCall('bare'))),
+        row(nestFloor, mcpCall('bare'), 'and an AsyncLocalStorage', { scoped: true }),
       ],
     ],
     optIn: true,

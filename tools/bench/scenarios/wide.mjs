@@ -1,6 +1,6 @@
 /** MCP calls away from the usual input, size, catalog and caller. */
 import { growth, load } from '../measures/load.mjs';
-import { jsonFloor, sdk1 } from '../servers/peers.mjs';
+import { jsonFloor, proxyFloor, sdk1 } from '../servers/peers.mjs';
 import { tercet } from '../servers/tercet.mjs';
 import { mcpCall } from '../traffic.mjs';
 import { aside, baseline, row, usual } from './row.mjs';
@@ -23,6 +23,7 @@ const bySize = (inputs) =>
     row(tercet, call, `${size}, through an upstream`, { ...setup, upstream: 'http' }),
     row(sdk1, call, `${size}, zod`, setup),
     aside(row(jsonFloor, mcpCall('bare'), size, setup)),
+    aside(row(proxyFloor, mcpCall('bare'), size, setup)),
   ]);
 
 const ofEach = (count) =>

@@ -64,10 +64,8 @@ export const restateService = peer('restate.mjs', '@restatedev/restate-server');
 export const bullmq = peer('bullmq.mjs', 'bullmq');
 
 /** These speak no protocol: they show what HTTP and JSON alone cost. */
-export const floors = [
-  server('fastify.mjs', 'Floor: bare Fastify'),
-  server('nest.mjs', 'Floor: Nest with one guard'),
-];
+export const fastifyFloor = server('fastify.mjs', 'Floor: bare Fastify');
+export const nestFloor = server('nest.mjs', 'Floor: Nest with one guard');
 
 export const startFloor = server('start-floor.mjs', 'Floor: Nest, SQLite, module hooks and class-validator');
 
