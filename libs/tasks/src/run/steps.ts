@@ -100,12 +100,14 @@ export class Steps {
     this.names.add(name);
     // A claim that comes meanwhile stores the mark.
     if (kind === 'once') openSteps.add(name);
-    return run.trackStep(async () => {
+    return run.trackStep((): Promise<unknown> => {
       const working = work();
-      const isOver = await working.then(isLast, () => false);
-      if (!isOver || run.isTask) return unpack(await this.recordOutcome(name, () => working, kind));
-      openSteps.delete(name);
-      return await working;
+      const record = () => this.recordOutcome(name, () => working, kind).then(unpack);
+      return working.then((value) => {
+        if (run.isTask || !isLast(value)) return record();
+        openSteps.delete(name);
+        return value;
+      }, record);
     });
   }
 
