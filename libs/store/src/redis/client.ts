@@ -9,7 +9,7 @@ import type { Connector } from './connector.js';
 import { readInfo, type Info } from './info.js';
 import { replicaLags, replicasNeeded, Replication, type KnownReplica } from './replication.js';
 import { checkServer } from './server-check.js';
-import { defineScripts, type RunScript } from './scripts.js';
+import { defineScripts, type RunScript } from './scripts/index.js';
 
 const OPEN_TIMEOUT_MS = 5000;
 

@@ -6,7 +6,7 @@ import { FIRST_FORMAT_VERSION, FORMAT_VERSION } from '../driver.js';
 import { monotonicNow, WRITE_DEADLINE_MS } from '../timing.js';
 import { Connector } from './connector.js';
 import { jobOptions } from '../server/consumer.js';
-import { formatKey } from './scripts.js';
+import { formatKey } from './scripts/index.js';
 import { checkDurability, explainFailure } from './server-check.js';
 import { ServerDriver } from '../server/driver.js';
 import { Client } from './client.js';

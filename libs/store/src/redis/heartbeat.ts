@@ -3,7 +3,7 @@ import { workerData } from 'node:worker_threads';
 import { renewLeases } from '../server/heartbeat.js';
 import { TIMEOUT_MS } from '../timing.js';
 import { Connector } from './connector.js';
-import { defineScripts } from './scripts.js';
+import { defineScripts } from './scripts/index.js';
 import type { Target } from './target.js';
 
 const target = workerData as Target;

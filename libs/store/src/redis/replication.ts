@@ -1,5 +1,5 @@
 import type { Info } from './info.js';
-import { replicatedKey } from './scripts.js';
+import { replicatedKey } from './scripts/index.js';
 
 /** A write may wait for the WAIT before its own, and both must fit in the store's timeout. */
 const WAIT_MS = 700;

@@ -3,7 +3,7 @@ import { KEYS_PER_PAGE, type Scanner } from '../copy/scanner.js';
 import type { Job } from '../driver.js';
 import { JOB_ID_PREFIX } from '../server/consumer.js';
 import { Connector } from './connector.js';
-import { defineScripts, formatKey } from './scripts.js';
+import { defineScripts, formatKey } from './scripts/index.js';
 import { parseTarget } from './target.js';
 
 export async function openScanner(location: string): Promise<Scanner> {

@@ -2,7 +2,7 @@ import type { Redis } from 'ioredis';
 import type { Log } from '#core';
 import { FORMAT_VERSION, newerFormatMessage } from '../driver.js';
 import { readInfo } from './info.js';
-import { formatKey } from './scripts.js';
+import { formatKey } from './scripts/index.js';
 import type { Target } from './target.js';
 
 /** The server is reachable but cannot hold the store. Its message ends with the fix. */

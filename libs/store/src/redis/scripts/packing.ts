@@ -8,9 +8,6 @@ export const PACKED_SINCE_VERSION = 2;
 export const MAX_PACKED_ENTRIES = 32;
 const MAX_BYTES = 4096;
 
-/** That of a UUID. */
-const ID_LENGTH = 36;
-
 /** The commonest pieces of a finished task. Part of the stored format: none may move, and there are codes for 48. */
 const WORDS = `
   {"at": ,"type": ,"state": "state" "completed" /completed {"id": "queued" "running" "call" ,"input": ,"result": {"json":
@@ -30,13 +27,14 @@ const codeOf = (place: number) => (place < CODES.length ? '' : '\\4') + String(C
 /**
  * The Lua functions. The parts of a packed record, with character 1 between them, are its revision, the
  * first digits of its times, its indexes, its value and its log's entries. Character 2 stands for the id in its key,
- * and 3 for those digits.
+ * and 3 for those digits. A tool's index repeats the name and position of the next one, and a tab stands for that.
  */
 export const PACKING = String.raw`
 local codes, words
 
 local function pack(key, revision, indexes, value, entries)
   if #entries > ${MAX_PACKED_ENTRIES} then return end
+  indexes = string.gsub(indexes, '(tool/[^ \n]+) ([^\n]+\n[^\n]+\n)%2', '%1\t%2')
   local text = table.concat({ indexes, value, unpack(entries) }, '\1')
   if #text > ${MAX_BYTES} then return end
   codes = codes or { ${WORDS.map((word, i) => `['${word}'] = '${codeOf(i)}'`).join()} }
@@ -45,17 +43,6 @@ local function pack(key, revision, indexes, value, entries)
   local digits = string.match(text, '%d%d%d%d%d%d%d%d')
   if digits then text = string.gsub(text, digits, '\3') end
   return revision .. '\1' .. (digits or '') .. '\1' .. string.gsub(text, '[%[%]{},]*["/]?%a+"?:?', codes)
-end
-
--- A key as its index entry has it. The position often has the id already.
-local function shortKey(key, position)
-  if #key < ${ID_LENGTH} or string.sub(key, -${ID_LENGTH}) ~= string.sub(position, -${ID_LENGTH}) then return key end
-  return string.sub(key, 1, -${ID_LENGTH + 1}) .. '\2'
-end
-
-local function fullKey(key, position)
-  if string.sub(key, -1) ~= '\2' then return key end
-  return string.sub(key, 1, -2) .. string.sub(position, -${ID_LENGTH})
 end
 
 -- Returns the parts, and a function that gives one of them its text back.
@@ -69,7 +56,8 @@ local function unpacked(key, packed)
   return parts, function(place)
     if not parts[place] then return end
     words['\2'], words['\3'] = string.match(key, '[^/]*$'), parts[2]
-    return (string.gsub(parts[place], '\4?[\2-\31]', words))
+    local text = string.gsub(parts[place], '\4?[\2-\31]', words)
+    return place == 3 and string.gsub(text, '\t([^\n]+\n[^\n]+\n)', ' %1%1') or text
   end
 end
 `;
