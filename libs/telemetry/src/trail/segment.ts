@@ -51,7 +51,7 @@ export interface Summary {
 export interface Body {
   readonly start: number;
   readonly callers: readonly Party[];
-  /** The strings that repeat: events, outcomes, shells, tools, addresses, routes and reasons. */
+  /** The strings that repeat: events, outcomes, shells, tools, addresses, routes, reasons and tasks' ids. */
   readonly words: readonly string[];
   /**
    * Eight for each record: the milliseconds after `start`; its place in `callers`; those of its event, outcome, shell,
@@ -65,7 +65,9 @@ export interface Body {
 }
 
 type Party = Pick<AuditRecord, 'caller' | 'onBehalfOf' | 'tenant' | 'groups'>;
-interface Rest extends Pick<AuditRecord, 'taskId' | 'requested' | 'subject' | 'dropped'> {
+interface Rest extends Pick<AuditRecord, 'requested' | 'subject' | 'dropped'> {
+  /** The place of its task's id in `words`. */
+  readonly task?: number;
   /** The places of a refusal's route and reason in `words`. */
   readonly refusal?: readonly [number, number];
 }
@@ -144,8 +146,9 @@ export class Segment {
     );
     const refusal =
       (route ?? reason) ? ([this.placeOfWord(route), this.placeOfWord(reason)] as const) : undefined;
-    if ((taskId ?? requested ?? subject ?? dropped ?? refusal) !== undefined)
-      this.rest[this.length] = { taskId, requested, subject: subject?.id, dropped, refusal };
+    const task = taskId === undefined ? undefined : this.placeOfWord(taskId);
+    if ((task ?? requested ?? subject ?? dropped ?? refusal) !== undefined)
+      this.rest[this.length] = { task, requested, subject: subject?.id, dropped, refusal };
     this.length = this.requestIds.push(requestId);
 
     this.idHashes.push(hashOf(requestId));
@@ -227,7 +230,7 @@ export function recordsIn({ start, callers, words, numbers, requestIds, rest }: 
   return requestIds.map((requestId, place) => {
     const column = (at: number) => numbers[place * NUMBERS_PER_RECORD + at] ?? -1;
     const party = callers[column(1)];
-    const { refusal, ...rare } = rest[place] ?? {};
+    const { task, refusal, ...rare } = rest[place] ?? {};
     return {
       time: start + column(0),
       event: words[column(2)] as AuditRecord['event'],
@@ -242,6 +245,7 @@ export function recordsIn({ start, callers, words, numbers, requestIds, rest }: 
       route: refusal && words[refusal[0]],
       reason: refusal && words[refusal[1]],
       requestId: requestId || undefined,
+      taskId: task === undefined ? undefined : words[task],
       durationMs: column(7) < 0 ? undefined : column(7) / 100,
       ...rare,
     };
