@@ -1,4 +1,4 @@
-import type { Bounds, Consumer, Log } from '#core';
+import type { Bounds, Consumer, EarlyJob, Log } from '#core';
 import type { HealthMonitor } from './health.js';
 
 export interface StoreOptions {
@@ -44,7 +44,10 @@ export interface Driver {
   readonly maxBytes?: number;
   /** Set where the data cannot be replaced under a running process, which then need not watch for that. */
   readonly isLocal?: boolean;
-  /** Resolves to `[n]` if the nth change (counting from 1) was refused, or else to `[0, ...counter totals]`. */
+  /**
+   * Resolves to `[n]` if the nth change (counting from 1) was refused, or else to `[0, ...counter totals]`, with
+   * `ENQUEUED` in place of 0 if the driver has also enqueued the commit's job.
+   */
   commit(changes: readonly EncodedChange[]): Promise<Row>;
   read(query: Query): Promise<Row>;
   subscribe(channel: string): Promise<unknown>;
@@ -57,6 +60,8 @@ export interface Driver {
   now(): number;
   close(): Promise<void>;
 }
+
+export const ENQUEUED = -1;
 
 /** What a driver is given when it is opened, to report its failures and events. */
 export interface DriverContext {
@@ -88,6 +93,7 @@ export interface EncodedPut {
   readonly indexes: string;
   readonly append: readonly string[];
   readonly isFinished?: boolean;
+  readonly job?: EarlyJob;
   readonly ttl?: number;
 }
 

@@ -1,8 +1,10 @@
 import { EncodedJson, toJson, type Change } from '#core';
-import type { EncodedChange } from './driver.js';
+import type { EncodedChange, Job } from './driver.js';
 
 /** Stands for "no limit", in a form that JSON, Lua and SQLite all represent exactly. */
 const UNLIMITED = 2 ** 46;
+
+const MAX_PRIORITY = 9;
 
 /** SQLite and Redis would corrupt NUL and lone surrogates, so text is stored as the inside of a JSON string. */
 export function encodeText(text: string): string {
@@ -72,8 +74,21 @@ function encodeChange(change: Change): EncodedChange {
     indexes: encodeIndexes(change.indexes),
     append: change.append?.map(encodeValue) ?? [],
     isFinished: change.isFinished,
+    job: change.job && encodeJob(change.job),
     ttl,
   };
+}
+
+export function encodeJob<T extends Pick<Job, 'queue' | 'id' | 'priority'>>(job: T): T {
+  requireQueueName(job.queue);
+  if (!/^[\w.-]+$/.test(job.id))
+    throw new TypeError(`The id "${encodeText(job.id)}" may hold only letters, digits, ".", "_" and "-".`);
+  return { ...job, priority: Math.min(encodeSize(job.priority), MAX_PRIORITY) };
+}
+
+export function requireQueueName(name: string): void {
+  if (!/^[a-z\d-]+$/.test(name))
+    throw new TypeError(`The queue name "${name}" may hold only lower-case letters, digits and hyphens.`);
 }
 
 function encodeIndexes(indexes: Readonly<Record<string, string>> = {}): string {

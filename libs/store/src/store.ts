@@ -14,6 +14,7 @@ import type {
 } from '#core';
 import { updateRecord, type LogPage, type Updated, type Updater } from '#core';
 import {
+  ENQUEUED,
   FORMAT_VERSION,
   isRemoval,
   type Driver,
@@ -21,13 +22,20 @@ import {
   type LogQuery,
   type Row,
 } from './driver.js';
-import { decodeText, encodeBound, encodeChanges, encodeSize, encodeText, encodeValue } from './encoding.js';
+import {
+  decodeText,
+  encodeBound,
+  encodeChanges,
+  encodeJob,
+  encodeSize,
+  encodeText,
+  encodeValue,
+  requireQueueName,
+} from './encoding.js';
 import { HealthMonitor } from './health.js';
 import { LossDetector } from './loss-detector.js';
 import { RenewalHistory } from './renewal-history.js';
 import { Subscriptions } from './subscriptions.js';
-
-const MAX_PRIORITY = 9;
 
 /** Pages up to this size are read side by side. Larger ones take turns, so that other requests get in between. */
 const SMALL_PAGE_BYTES = 256 * 1024;
@@ -151,16 +159,10 @@ export class DriverBackedStore implements Store {
   }
 
   queue(queue: string): Queue {
-    if (!/^[a-z\d-]+$/.test(queue)) {
-      throw new TypeError(`The queue name "${queue}" may hold only lower-case letters, digits and hyphens.`);
-    }
+    requireQueueName(queue);
     return {
       enqueue: async (id, { delay = 0, priority = 0 } = {}) => {
-        if (!/^[\w.-]+$/.test(id)) {
-          throw new TypeError(`The id "${encodeText(id)}" may hold only letters, digits, ".", "_" and "-".`);
-        }
-        priority = Math.min(encodeSize(priority), MAX_PRIORITY);
-        await this.driver.enqueue({ queue, id, delay: encodeSize(delay), priority });
+        await this.driver.enqueue(encodeJob({ queue, id, delay: encodeSize(delay), priority }));
       },
       consume: (deliver, concurrency) =>
         this.driver.consume(queue, (id) => this.detector.afterReports(() => deliver(id)), concurrency),
@@ -207,6 +209,7 @@ export class DriverBackedStore implements Store {
   private async apply(changes: readonly Change[], encoded = encodeChanges(changes)): Promise<Commit> {
     const [refused, ...totals] = (await this.driver.commit(encoded)) as [number, ...number[]];
     if (!this.driver.isNearlyFull) this.health.recordWrite();
+    if (refused === ENQUEUED) return { applied: true, totals, isEnqueued: true };
     const refusedBy = refused ? changes[refused - 1] : undefined;
     return refusedBy ? { applied: false, refusedBy } : { applied: true, totals };
   }

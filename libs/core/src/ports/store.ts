@@ -85,6 +85,16 @@ export interface Put {
   readonly isNewWork?: boolean;
   /** The record will hardly change again, so the store may keep it in a form that is smaller but slower to change. */
   readonly isFinished?: boolean;
+  /** A store whose queues are tables of its own enqueues this in the same write, and says so in `isEnqueued`. */
+  readonly job?: EarlyJob;
+}
+
+/** As for `Queue.enqueue`. It is left out if the total of the commit's first counter is past `maxTotal`. */
+export interface EarlyJob {
+  readonly queue: string;
+  readonly id: string;
+  readonly priority: number;
+  readonly maxTotal: number;
 }
 
 /** A value that its owner has had to encode already, which the store then need not do again. */
@@ -118,7 +128,7 @@ export interface Publish {
 
 export type Commit =
   /** `totals` has the new value of each counter, in the order of the `add` changes. */
-  | { readonly applied: true; readonly totals: readonly number[] }
+  | { readonly applied: true; readonly totals: readonly number[]; readonly isEnqueued?: true }
   /** `refusedBy` is the first change whose revision or `max` did not hold. */
   | { readonly applied: false; readonly refusedBy: Change };
 
@@ -135,6 +145,7 @@ export interface Updated<T> {
   readonly stored?: Stored<T>;
   /** The new value of each counter in `also`, if the update was applied. */
   readonly totals: readonly number[];
+  readonly isEnqueued?: true;
   /** The counter in `also` that would have passed its `max`. */
   readonly refusedBy?: Add;
 }
@@ -241,11 +252,12 @@ export async function updateRecord<T>(
             ttl: update.ttl,
             isNewWork: update.isNewWork,
             isFinished: update.isFinished,
+            job: update.job,
           };
     const commit = await store.commit([own, ...also]);
     if (commit.applied) {
       const left = 'remove' in update ? undefined : { revision: revision + 1, value: update.value };
-      return { applied: true, stored: left, totals: commit.totals };
+      return { applied: true, stored: left, totals: commit.totals, isEnqueued: commit.isEnqueued };
     }
     if ('add' in commit.refusedBy) return { applied: false, stored, totals: [], refusedBy: commit.refusedBy };
   }

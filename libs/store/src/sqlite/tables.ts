@@ -1,4 +1,4 @@
-import type { Row, EncodedChange } from '../driver.js';
+import { ENQUEUED, type EncodedChange, type Job, type Row } from '../driver.js';
 import { Bus } from './bus.js';
 import { Counters } from './counters.js';
 import type { Database, Durability } from './database.js';
@@ -72,8 +72,7 @@ export class Tables {
 
   write(request: Write, now: number): Row {
     if (request.op === 'commit') return this.commit(request.changes, now);
-    this.hasNews ||= request.op === 'enqueue';
-    if (request.op === 'enqueue') this.queues.enqueue(request, now);
+    if (request.op === 'enqueue') this.enqueue(request, now);
     else if (request.op === 'raiseFormat') this.database.raiseFormat();
     else this.leases.announce(request.id, request.description, now);
     return [];
@@ -119,6 +118,16 @@ export class Tables {
       else if (change.op === 'publish') this.bus.publish(change.channel, change.message);
       else if (meta) this.records.remove(meta, now);
     });
+    for (const change of changes) {
+      if (change.op !== 'put' || !change.job || (row[1] ?? 0) > change.job.maxTotal) continue;
+      this.enqueue({ ...change.job, delay: 0 }, now);
+      row[0] = ENQUEUED;
+    }
     return row;
+  }
+
+  private enqueue(job: Job, now: number): void {
+    this.queues.enqueue(job, now);
+    this.hasNews = true;
   }
 }

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
-import type { Consumer, Queue, Store, Stored } from '#core';
+import type { Consumer, EarlyJob, Queue, Store, Stored } from '#core';
 import type { Clock } from '../clock.js';
 import { RUN_QUEUE, waitingIndex } from '../model/keys.js';
 import type { TaskRecord } from '../model/record.js';
@@ -36,13 +36,18 @@ export class TaskQueue {
     this.backlogs.set(caller, size);
   }
 
+  /** A new task's job, to go with its first commit if the caller's backlog turns out to fit the task's priority. */
+  firstJob({ id, priority }: TaskRecord): EarlyJob {
+    return { queue: RUN_QUEUE, id: jobId(id, 1), priority, maxTotal: 10 ** (priority + 1) - 1 };
+  }
+
   /**
    * The job's id has the revision in it, so this does nothing while an equal job is waiting.
    * @param backlog The caller's unfinished tasks, where the store has just said how many there are.
    */
   enqueue({ revision, value: task }: Stored<TaskRecord>, backlog = 1): Promise<void> {
     const delay = Math.max(0, (task.notBefore ?? 0) - this.clock.now());
-    return this.queue.enqueue(`${task.id}.${revision}`, {
+    return this.queue.enqueue(jobId(task.id, revision), {
       delay,
       priority: Math.max(task.priority, priorityFor(backlog)),
     });
@@ -53,7 +58,7 @@ export class TaskQueue {
    * cannot be enqueued during its own delivery, so the job alternates between two, and the sweeper's adds no third.
    */
   giveBack({ revision, value: task }: Stored<TaskRecord>, job: string, delay = 0): Promise<void> {
-    const usual = `${task.id}.${revision}`;
+    const usual = jobId(task.id, revision);
     return this.queue.enqueue(job === usual ? `${usual}.back` : usual, {
       delay,
       priority: task.priority + 1,
@@ -72,6 +77,8 @@ export class TaskQueue {
     return this.queue.consume((job) => deliver(job).then(() => undefined), concurrency);
   }
 }
+
+const jobId = (taskId: string, revision: number) => `${taskId}.${revision}`;
 
 function priorityFor(backlog: number): number {
   return Math.min(Math.floor(Math.log10(backlog)), 9);

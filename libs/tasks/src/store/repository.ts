@@ -1,27 +1,21 @@
-import { authenticatedId, EncodedJson, isFinal, isStoredFile, TercetError, ToolResult } from '#core';
+import { authenticatedId, isFinal, isStoredFile, TercetError, ToolResult } from '#core';
 import type {
-  Add,
-  Change,
-  Limits,
   Log,
   LogPage,
   Observer,
   Origin,
   Part,
   ReplyMemory,
-  Store,
   Stored,
   Task,
   TaskEvent,
-  Update,
+  Updated,
 } from '#core';
 import { andThen } from '../and-then.js';
-import type { Clock } from '../clock.js';
 import * as keys from '../model/keys.js';
-import { isInDoubt, LOST_WRITES } from '../model/loss.js';
-import { transition, type Action } from '../model/machine.js';
+import type { Action } from '../model/machine.js';
 import type { LogEntry, StoredResult } from '../model/log.js';
-import { amend, isHidden, needsNewFormat, type TaskRecord } from '../model/record.js';
+import { isHidden, type TaskRecord } from '../model/record.js';
 import {
   eventsOf,
   failureIn,
@@ -32,10 +26,9 @@ import {
   unknownTask,
 } from '../model/views.js';
 import type { NewTask } from './factory.js';
-import type { FollowUps } from './follow-ups.js';
 import type { StoreFormat } from './format.js';
 import { logFailure } from './outage.js';
-import type { TaskQueue } from './queue.js';
+import { planChange, type HeldPermit, type Plan, type PlanOptions } from './plan.js';
 
 /** A page of a log up to this size is read without asking for room. */
 export const SMALL_PAGE_BYTES = 32 * 1024;
@@ -57,45 +50,14 @@ export interface TaskUpdate {
   readonly stored?: StoredTask;
 }
 
-export interface TaskRepositoryOptions {
-  readonly store: Store;
-  readonly queue: TaskQueue;
+export interface TaskRepositoryOptions extends PlanOptions {
   readonly format: StoreFormat;
-  readonly followUps: FollowUps;
-  readonly clock: Clock;
-  readonly limits: Pick<Limits, 'unfinishedTasks' | 'storedBytes'>;
-  /** The wait before a task's first retry. */
-  readonly backoff: number;
   /** `tasks.maxWait` */
   readonly maxWaitMs: number;
   /** Makes a new link to a stored file. */
   readonly linkTo?: (fileId: string) => string;
   readonly observer: Observer;
   readonly log: Log;
-  /** More to commit along with a change to a task. */
-  readonly notificationsFor?: (before: TaskRecord, after: TaskRecord, entries: LogEntry[]) => Change[];
-}
-
-/** A place under a tool's `concurrency` that a handler still takes up, though its claim has ended. */
-export interface HeldPermit {
-  readonly tool: string;
-  readonly process: string;
-  readonly token: string;
-}
-
-/** New tasks are refused past this share of `limits.storedBytes`, which leaves room for accepted ones to finish. */
-const SHARE_FOR_NEW_WORK = 0.75;
-/** A change of state that is no larger is never refused, so that every task can end. */
-const MAX_STATE_CHANGE_BYTES = 2048;
-
-/** One transition of a task, ready to commit. */
-interface Plan {
-  readonly before: TaskRecord;
-  readonly isNew: boolean;
-  readonly isNewFormat: boolean;
-  readonly followUp: ReturnType<FollowUps['noteFor']>;
-  readonly counters: Record<'unfinished' | 'bytes' | 'running', Add | undefined>;
-  readonly update: Update<TaskRecord>;
 }
 
 /** Keeps tasks in the store. Each change is one commit: record, log, indexes, counters and notices together. */
@@ -196,7 +158,7 @@ export class TaskRepository {
   update(id: string, decide: Decide, lastSeen?: StoredTask): Promise<TaskUpdate> {
     if (!keys.isTaskId(id)) return Promise.resolve({ applied: false });
     const plan = (task?: TaskRecord) =>
-      task && andThen(decide(task), (actions) => actions && this.plan(task, actions, false));
+      task && andThen(decide(task), (actions) => actions && planChange(this.options, task, actions, false));
     return this.commit(id, plan, lastSeen);
   }
 
@@ -231,8 +193,8 @@ export class TaskRepository {
   private put(record: TaskRecord, actions: readonly Action[]): Promise<TaskUpdate> {
     const plan = (earlier?: TaskRecord) =>
       earlier
-        ? this.plan(earlier, [{ type: 'replace', record }, ...actions], false)
-        : this.plan(record, actions, true);
+        ? planChange(this.options, earlier, [{ type: 'replace', record }, ...actions], false)
+        : planChange(this.options, record, actions, true);
     return this.commit(record.id, plan, 'absent');
   }
 
@@ -248,108 +210,22 @@ export class TaskRepository {
         plan = planned;
         return planned?.isNewFormat ? format.raise().then(() => planned.update) : planned?.update;
       });
-    const { applied, stored, totals, refusedBy } = await store.update(keys.taskKey(id), change, lastSeen);
+    const updated = await store.update(keys.taskKey(id), change, lastSeen);
+    const { applied, stored, refusedBy } = updated;
     if (refusedBy && refusedBy === plan?.counters.unfinished)
       throw this.overQuota('unfinished tasks', 'unfinishedTasks');
     if (refusedBy && refusedBy === plan?.counters.bytes)
       throw this.overQuota('bytes stored in tasks', 'storedBytes');
     if (applied && plan && stored)
-      this.afterCommit(plan, stored, totals).catch(logFailure(log, `follow up on task ${id}`));
+      this.afterCommit(plan, stored, updated).catch(logFailure(log, `follow up on task ${id}`));
     return { applied, stored };
-  }
-
-  /** Runs the state machine, and works out all that the commit must change. Gives nothing if it refuses an action. */
-  private plan(before: TaskRecord, actions: readonly Action[], isNew: boolean): Plan | undefined {
-    const timing = { now: this.options.clock.now(), backoff: this.options.backoff };
-    const entries: LogEntry[] = [];
-    let task = before;
-    for (const action of actions) {
-      const next = transition(task, action, timing);
-      if (!next) return undefined;
-      for (const entry of next.entries) entries.push({ at: timing.now, ...entry });
-      task = next.record;
-    }
-    // Such a task may still end in its own way, but never go on.
-    if (!isNew && !isFinal(task.state) && isInDoubt(before, this.options.store.losses.lastAt))
-      return this.plan(before, [LOST_WRITES], false);
-    const output = entries.findIndex(({ type }) => type === 'output');
-    const firstOutput = task.firstOutput ?? (output < 0 ? undefined : before.cursor + output + 1);
-    const append = entries.map((entry) => new EncodedJson(entry));
-    const size = append.reduce((sum, { text }) => sum + Buffer.byteLength(text), 0);
-    task = amend(task, { cursor: task.cursor + entries.length, firstOutput, bytes: task.bytes + size });
-
-    const endedClaim = task.claim ? undefined : before.claim;
-    const keepsPermit = endedClaim !== undefined && holdsPermit(before) && leavesHandlerRunning(actions);
-    const counters = this.countersFor(before, task, isNew, entries, keepsPermit);
-    // In this order: `afterCommit` reads the first total and the last.
-    const also: Change[] = [counters.unfinished, counters.bytes, counters.running].filter(
-      (counter) => counter !== undefined,
-    );
-    if (!isNew) also.push({ publish: keys.taskChannel(task.id), message: '' });
-    also.push(...(this.options.notificationsFor?.(before, task, entries) ?? []));
-    const followUp = this.options.followUps.noteFor(before, task, timing.now);
-    if (followUp) also.push(followUp);
-    if (keepsPermit) {
-      const { process, token } = endedClaim;
-      const permit: HeldPermit = { tool: task.tool, process, token };
-      also.push({
-        put: keys.permitKey(token),
-        revision: 0,
-        value: permit,
-        indexes: { [keys.PERMITS_INDEX]: token },
-      });
-    }
-    // Whoever ends a run's claim from outside tells its process, which aborts the handler's signal.
-    if (endedClaim && actions[0]?.type !== 'append') {
-      also.push({ publish: keys.processChannel(endedClaim.process), message: endedClaim.token });
-    }
-    const update = {
-      value: task,
-      append,
-      indexes: keys.indexesOf(task),
-      also,
-      isNewWork: isNew && !task.parent,
-      isFinished: isFinal(task.state) || undefined,
-    };
-    return { before, isNew, isNewFormat: needsNewFormat(task, entries), followUp, counters, update };
-  }
-
-  private countersFor(
-    before: TaskRecord,
-    after: TaskRecord,
-    isNew: boolean,
-    entries: readonly LogEntry[],
-    keepsPermit: boolean,
-  ): Plan['counters'] {
-    const { unfinishedTasks, storedBytes } = this.options.limits;
-    const opened = Number(isNew) - Number(isFinal(after.state));
-    const permits = keepsPermit ? 0 : Number(holdsPermit(after)) - Number(holdsPermit(before));
-    const size = after.bytes - before.bytes;
-    // A called task or an undo is part of work that was accepted already, and must not fail it halfway.
-    const isNewWork = isNew && !isHidden(after);
-    const isChangeOfState =
-      size - exceptionBytes(entries) <= MAX_STATE_CHANGE_BYTES &&
-      entries.every(({ type }) => type === 'state' || type === 'decision');
-    const maxBytes = isNewWork
-      ? Math.floor(storedBytes * SHARE_FOR_NEW_WORK)
-      : isChangeOfState || after.undoOf
-        ? undefined
-        : storedBytes;
-    const { unfinished, bytes, running } = keys.counters;
-    return {
-      unfinished: opened ? unfinished(after, opened, isNewWork ? unfinishedTasks : undefined) : undefined,
-      bytes: bytes(after, size, maxBytes),
-      running: permits
-        ? running(after, permits, permits > 0 ? after.terms.concurrency : undefined)
-        : undefined,
-    };
   }
 
   /** What cannot be part of the commit. If this process dies first, the sweeper or a worker makes up for it. */
   private async afterCommit(
     { before, isNew, followUp, counters }: Plan,
     after: StoredTask,
-    totals: readonly number[],
+    { totals, isEnqueued }: Updated<TaskRecord>,
   ): Promise<void> {
     const { store, queue } = this.options;
     const task = after.value;
@@ -357,7 +233,8 @@ export class TaskRepository {
     if (isFinal(task.state)) this.observeEnd(task);
 
     // A worker that read the task before a signal came cannot claim it, so that takes a new job too.
-    if (task.state === 'queued' && (isNew || before.state !== 'queued' || before.wakeups !== task.wakeups))
+    const isDue = isNew || before.state !== 'queued' || before.wakeups !== task.wakeups;
+    if (task.state === 'queued' && isDue && !isEnqueued)
       await queue.enqueue(after, isNew && !isHidden(task) ? totals[0] : undefined);
     if (counters.running && (totals.at(-1) ?? 0) < (task.terms.concurrency ?? Infinity)) {
       await queue.requeueNextWaiting(task.tool);
@@ -401,20 +278,4 @@ export class TaskRepository {
     const limit = `${this.options.limits[setting]} ${what} (limits.${setting})`;
     return new TercetError('quota_exceeded', `You are at the limit of ${limit}. Try again later.`);
   }
-}
-
-/** An exception is short, and must not cost a caller who is at their quota the real ending of a task. */
-function exceptionBytes(entries: readonly LogEntry[]): number {
-  const last = entries.at(-1);
-  return last?.type === 'state' && last.exception ? Buffer.byteLength(JSON.stringify(last.exception)) : 0;
-}
-
-function holdsPermit({ claim, terms }: TaskRecord): boolean {
-  return claim !== undefined && terms.concurrency !== undefined;
-}
-
-/** A handler cannot be stopped, only asked to. A run's own write says whether it has; from outside, assume not. */
-function leavesHandlerRunning([first]: readonly Action[]): boolean {
-  if (first?.type === 'append') return first.lingers === true;
-  return first?.type === 'cancel' || (first?.type === 'interrupt' && first.cause === 'timeout');
 }

@@ -25,8 +25,9 @@ import type { Claims } from '../run/claims.js';
 import type { TaskSettings } from '../settings.js';
 import type { FollowUps } from '../store/follow-ups.js';
 import { logFailure } from '../store/outage.js';
+import type { HeldPermit } from '../store/plan.js';
 import type { TaskQueue } from '../store/queue.js';
-import type { HeldPermit, TaskRepository } from '../store/repository.js';
+import type { TaskRepository } from '../store/repository.js';
 
 const INTERVAL_MS = 1000;
 const LEASE_KEY = 'lease/sweeper';
