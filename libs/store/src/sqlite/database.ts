@@ -204,7 +204,9 @@ export type Parameter = string | number | null;
 
 /** Use only one of these methods on any one statement: in libsql, each leaves it in a state that `get` does not expect. */
 export interface Statement<Columns> {
-  run(...parameters: Parameter[]): Libsql.RunResult;
+  run(...parameters: Parameter[]): void;
+  /** Costs more than `run`. */
+  runWithResult(...parameters: Parameter[]): Libsql.RunResult;
   get(...parameters: Parameter[]): Columns | undefined;
   all(...parameters: Parameter[]): Columns[];
 }
@@ -214,16 +216,18 @@ export function prepare<Columns>(connection: Libsql.Database, sql: string): Stat
   let statement = compile(connection, sql);
   // After a failure, libsql's `get` ignores its parameters and runs with the last ones.
   let failed = false;
+  const get = (...parameters: Parameter[]) => {
+    if (failed) statement = compile(connection, sql);
+    failed = true;
+    const row = statement.get(parameters) as Columns | undefined;
+    failed = false;
+    return row;
+  };
   return {
-    run: (...parameters) => statement.run(parameters),
+    run: get,
+    runWithResult: (...parameters) => statement.run(parameters),
+    get,
     all: (...parameters) => statement.all(parameters) as Columns[],
-    get: (...parameters) => {
-      if (failed) statement = compile(connection, sql);
-      failed = true;
-      const row = statement.get(parameters) as Columns | undefined;
-      failed = false;
-      return row;
-    },
   };
 }
 

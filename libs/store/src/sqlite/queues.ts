@@ -23,12 +23,12 @@ export class Queues {
       enqueue: database.prepare('INSERT OR IGNORE INTO offers VALUES (NULL, ?, ?, ?, ?)'),
       next: database.prepare<[number | null]>('SELECT min(hidden_until) FROM offers WHERE queue = ?'),
       markReady: database.prepare(
-        'UPDATE offers SET hidden_until = 0 WHERE queue = ? AND hidden_until BETWEEN 1 AND ?',
+        'UPDATE OR FAIL offers SET hidden_until = 0 WHERE queue = ? AND hidden_until BETWEEN 1 AND ?',
       ),
       ready: database.prepare<[number, string]>(
         'SELECT ticket, id FROM offers WHERE queue = ? AND hidden_until = 0 ORDER BY priority, ticket LIMIT ?',
       ),
-      hide: database.prepare(`UPDATE offers SET hidden_until = ? WHERE ${TICKETS}`),
+      hide: database.prepare(`UPDATE OR FAIL offers SET hidden_until = ? WHERE ${TICKETS}`),
       remove: database.prepare(`DELETE FROM offers WHERE ${TICKETS}`),
     };
   }

@@ -77,7 +77,7 @@ export class Records {
     const [existing, , , logged = 0, oldIndexes = ''] = meta ?? [];
     const columns = [next, ttl === undefined ? null : now + ttl, logged + append.length, indexes, value];
     if (existing !== undefined) this.sql.update.run(...columns, existing);
-    const id = existing ?? Number(this.sql.insert.run(key, ...columns).lastInsertRowid);
+    const id = existing ?? Number(this.sql.insert.runWithResult(key, ...columns).lastInsertRowid);
     if (this.buffered.has(id)) this.flush();
     this.buffered.add(id);
     append.forEach((entry, place) => this.newLogEntries.add(id, logged + place, entry));
@@ -171,7 +171,10 @@ function parsePositions(indexes: string): Map<string, string> {
   return byIndex;
 }
 
-/** Inserts many rows with each statement into a table of three columns, since a call into libsql costs as much as a row. */
+/**
+ * Inserts many rows with each statement into a table of three columns, since a call into libsql costs as much as a row.
+ * Without `OR FAIL`, SQLite would copy each page first, to undo that one statement. An error ends the transaction anyway.
+ */
 class BulkInsert {
   private values: Parameter[] = [];
   private readonly statements;
@@ -179,7 +182,7 @@ class BulkInsert {
   constructor(database: Database, table: string) {
     this.statements = [16, 4, 1].map((rows) => ({
       size: rows * 3,
-      insert: database.prepare(`INSERT INTO ${table} VALUES ${Array(rows).fill('(?, ?, ?)').join()}`),
+      insert: database.prepare(`INSERT OR FAIL INTO ${table} VALUES ${Array(rows).fill('(?, ?, ?)').join()}`),
     }));
   }
 
