@@ -81,6 +81,22 @@ describeEveryStore('a store', (newLocation) => {
     });
   });
 
+  test('an index of keys lists and counts the records under its prefix, as any other index would', async () => {
+    const put = (id) => ({ put: `task/${id}`, revision: 0, value: id, indexes: { 'keys/task/': id } });
+    const others = ['task', 'task0', 'tasks/b'].map((key) => ({ put: key, revision: 0, value: 0 }));
+    await store.commit([...['a', 'b', 'bc', 'c', 'd'].map(put), ...others]);
+    await store.commit([{ remove: 'task/c', revision: 1 }]);
+    for (const [range, ids] of [
+      [{}, ['a', 'b', 'bc', 'd']],
+      [{ above: 'b' }, ['bc', 'd']],
+      [{ below: 'd', descending: true }, ['bc', 'b', 'a']],
+    ]) {
+      const listed = ids.map((id) => ({ position: id, revision: 1, value: id }));
+      expect(await store.range('keys/task/', { ...range, limit: 9 })).toEqual(listed);
+      expect(await store.count('keys/task/', range)).toBe(ids.length);
+    }
+  });
+
   describe('a log', () => {
     /** An entry of this many bytes as JSON. */
     const entryOf = (bytes) => 'é'.repeat(bytes / 2 - 1);
@@ -285,6 +301,22 @@ describeEveryStore('a store', (newLocation) => {
       queue.consume(async (id) => void delivered.push(id), 1);
       await until(() => delivered.includes('last'));
       expect(delivered).toEqual(['wait', 'meta', '12', '0', 'last']);
+    });
+
+    test("delivers a put's job if the commit says that it enqueued it, which a refused or excessive one never does", async () => {
+      const put = (id, revision, maxTotal) =>
+        store.commit([
+          { put: id, revision, value: 1, job: { queue: 'work', id, priority: 0, maxTotal } },
+          { add: 'backlog', amount: 1 },
+        ]);
+      const commits = [await put('fits', 0, 1), await put('refused', 1, 9), await put('excessive', 0, 1)];
+      const isFile = !location.includes('://');
+      expect(commits.map(({ isEnqueued = false }) => isEnqueued)).toEqual([isFile, false, false]);
+      await store.queue('work').enqueue('last', { priority: 1 });
+      const delivered = [];
+      store.queue('work').consume(async (id) => void delivered.push(id), 1);
+      await until(() => delivered.includes('last'));
+      expect(delivered).toEqual(isFile ? ['fits', 'last'] : ['last']);
     });
 
     test('holds back a delayed id until it is due', async () => {

@@ -75,7 +75,11 @@ export interface Put {
   readonly revision: number;
   /** Anything that `JSON.stringify` keeps. */
   readonly value: unknown;
-  /** The record's position in each index that lists it, replacing those it had: printable ASCII, unique there. */
+  /**
+   * The record's position in each index that lists it, replacing those it had: printable ASCII, unique there.
+   * An index `keys/<prefix>` must list every record whose key is that prefix and an id, with the id as its position.
+   * A store that keeps its keys in order then needs no entries for it.
+   */
   readonly indexes?: Readonly<Record<string, string>>;
   /** Entries to add to the record's log, each a value or an `EncodedJson`. */
   readonly append?: readonly unknown[];

@@ -53,7 +53,8 @@ export class Database {
   /** Holds the write lock during a checkpoint, which SQLite does not allow inside a transaction. */
   private readonly lock: Libsql.Database;
   readonly path: string;
-  private readonly pages: Statement<[all: number, free: number, size: number]>;
+  private readonly pageBytes: number;
+  private readonly pages: Record<'all' | 'free', Statement<[number]>>;
   private durability: Durability = 'synced';
   private room = { fileBytes: Infinity, walBytes: MAX_WAL_BYTES };
 
@@ -68,22 +69,22 @@ export class Database {
         throw new Error('another process keeps it locked. Resume or end that process');
       Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 5 + Math.random() * 10);
     }
-    this.pages = this.prepare('SELECT * FROM pragma_page_count, pragma_freelist_count, pragma_page_size');
+    [this.pageBytes] = this.prepare<[number]>('PRAGMA page_size').get() ?? [1];
+    this.pages = { all: this.prepare('PRAGMA page_count'), free: this.prepare('PRAGMA freelist_count') };
   }
 
   /** Keeps the files within the room that they have now. Must be called inside a transaction, as must the next. */
   fitRoom(): void {
     this.room = measureRoom(this.path);
-    const [, , size = 1] = this.pages.get() ?? [];
-    const maxPages = Math.min(Math.max(Math.floor(this.room.fileBytes / size), 1), 2 ** 31 - 1);
+    const maxPages = Math.min(Math.max(Math.floor(this.room.fileBytes / this.pageBytes), 1), 2 ** 31 - 1);
     this.connection.exec(
       `PRAGMA max_page_count = ${maxPages}; PRAGMA journal_size_limit = ${this.room.walBytes}`,
     );
   }
 
   isNearlyFull(): boolean {
-    const [all = 0, free = 0, size = 0] = this.pages.get() ?? [];
-    return (all - free) * size > this.room.fileBytes * NEARLY_FULL;
+    const excess = (this.pages.all.get()?.[0] ?? 0) - (this.room.fileBytes * NEARLY_FULL) / this.pageBytes;
+    return excess > 0 && excess > (this.pages.free.get()?.[0] ?? 0);
   }
 
   prepare<Columns extends Parameter[] = never>(sql: string): Statement<Columns> {

@@ -14,9 +14,17 @@ export type RecordMeta = [
 
 const META = 'id, revision, expires, logged, indexes';
 const LIVE = '(expires IS NULL OR expires > ?)';
+const IN_ENTRIES = 'name = ? AND position >= ? AND position < ?';
+const IN_KEYS = 'key >= ?1 || ?2 AND key < ?1 || ?3';
+
+/** A read of no more log entries, as a worker makes for each new task, first tries to do without their sizes. */
+const FEW_ENTRIES = 16;
 
 /** Sorts after every position. */
 const MAX_POSITION = '\x7f';
+
+/** An index whose name starts with this has no entries, only a size. The index of the records' keys stands in for it. */
+const KEYS = 'keys/';
 
 /** Records, their logs and their index entries. */
 export class Records {
@@ -32,14 +40,19 @@ export class Records {
   ) {
     this.newLogEntries = new BulkInsert(database, 'logs');
     this.newIndexEntries = new BulkInsert(database, 'entries');
-    const range = (order: string) =>
-      database.prepare<[string, number, string]>(
-        `SELECT position, revision, value FROM entries CROSS JOIN records ON id = record
-         WHERE name = ? AND position >= ? AND position < ? AND ${LIVE} ORDER BY position ${order} LIMIT ?`,
-      );
+    const listing = (position: string, from: string, within: string, sortedBy: string) => {
+      const range = (order: string) =>
+        database.prepare<[string, number, string]>(
+          `SELECT ${position}, revision, value FROM ${from} WHERE ${within} AND ${LIVE} ORDER BY ${sortedBy} ${order} LIMIT ?`,
+        );
+      return { ascending: range('ASC'), descending: range('DESC') };
+    };
     const fromLog = `FROM records CROSS JOIN logs ON record = id WHERE key = ? AND ${LIVE} AND place >= ? AND place < ?`;
+    // The subquery follows the index. An ORDER BY in group_concat would sort again.
     const joined = (column: string) =>
-      database.prepare<[string | null]>(`SELECT group_concat(${column}, char(10) ORDER BY place) ${fromLog}`);
+      database.prepare<[string | null]>(
+        `SELECT group_concat(line, char(10)) FROM (SELECT ${column} AS line ${fromLog} ORDER BY place)`,
+      );
     this.sql = {
       meta: database.prepare<RecordMeta>(`SELECT ${META} FROM records WHERE key = ?`),
       expired: database.prepare<RecordMeta>(`SELECT ${META} FROM records WHERE expires <= ? LIMIT ?`),
@@ -54,13 +67,17 @@ export class Records {
       removeLog: database.prepare('DELETE FROM logs WHERE record = ?'),
       logSizes: joined('octet_length(entry)'),
       log: joined('entry'),
+      smallEntries: joined('iif(octet_length(entry) <= ?, entry, NULL)'),
       logEntry: database.prepare<[string]>(`SELECT entry ${fromLog}`),
       removeEntry: database.prepare('DELETE FROM entries WHERE name = ? AND position = ? AND record = ?'),
-      ascending: range('ASC'),
-      descending: range('DESC'),
-      count: database.prepare<[number]>(
-        'SELECT count(*) FROM entries WHERE name = ? AND position >= ? AND position < ?',
-      ),
+      entries: {
+        ...listing('position', 'entries CROSS JOIN records ON id = record', IN_ENTRIES, 'position'),
+        count: database.prepare<[number]>(`SELECT count(*) FROM entries WHERE ${IN_ENTRIES}`),
+      },
+      keys: {
+        ...listing('substr(key, length(?1) + 1)', 'records', IN_KEYS, 'key'),
+        count: database.prepare<[number]>(`SELECT count(*) FROM records WHERE ${IN_KEYS}`),
+      },
     };
   }
 
@@ -102,6 +119,12 @@ export class Records {
   }
 
   log({ key, skip, limit, bytes }: LogQuery, now: number): Row {
+    if (limit <= FEW_ENTRIES) {
+      const entries = this.sql.smallEntries
+        .get(bytes / limit, key, now, skip, skip + limit)?.[0]
+        ?.split('\n');
+      if (entries?.length === limit) return [0, ...entries];
+    }
     const read = (statement: 'log' | 'logEntry' | 'logSizes', count: number) =>
       count > 0 ? (this.sql[statement].get(key, now, skip, skip + count)?.[0]?.split('\n') ?? []) : [];
     const sizes = read('logSizes', Math.min(limit, MAX_PAGE_ENTRIES + 1)).map(Number);
@@ -112,14 +135,16 @@ export class Records {
   }
 
   range({ index, above, below = MAX_POSITION, descending, limit }: RangeQuery, now: number): Row {
-    return this.sql[descending ? 'descending' : 'ascending']
-      .all(index, lowerBound(above), below, now, limit)
+    const [sql, name] = this.sourceOf(index);
+    return sql[descending ? 'descending' : 'ascending']
+      .all(name, lowerBound(above), below, now, limit)
       .flat();
   }
 
   count({ index, above, below }: CountQuery, now: number): Row {
     if (above === undefined && below === undefined) return [this.counters.total(sizeCounter(index), now)];
-    return this.sql.count.get(index, lowerBound(above), below ?? MAX_POSITION) ?? [0];
+    const [sql, name] = this.sourceOf(index);
+    return sql.count.get(name, lowerBound(above), below ?? MAX_POSITION) ?? [0];
   }
 
   /** Must be called before a transaction commits. */
@@ -136,6 +161,11 @@ export class Records {
     this.buffered.clear();
   }
 
+  private sourceOf(index: string) {
+    const { keys, entries } = this.sql;
+    return index.startsWith(KEYS) ? ([keys, index.slice(KEYS.length)] as const) : ([entries, index] as const);
+  }
+
   private reindex(id: number, before: string, after: string, now: number): void {
     if (before === after) return;
     const added = parsePositions(after);
@@ -148,7 +178,7 @@ export class Records {
       }
     }
     for (const [index, position] of added) {
-      this.newIndexEntries.add(index, position, id);
+      if (!index.startsWith(KEYS)) this.newIndexEntries.add(index, position, id);
       this.counters.add(sizeCounter(index), 1, now);
     }
   }

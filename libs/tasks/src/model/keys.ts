@@ -24,7 +24,7 @@ export const waitingIndex = (tool: string) => `waiting/${tool}`;
 export const childrenIndex = (parentId: string) => `children/${parentId}`;
 export const OPEN_CHILDREN = { below: '~' };
 /** Every task, by its id. */
-export const IDS_INDEX = 'ids';
+export const IDS_INDEX = `keys/${taskKey('')}`;
 export const encryptedIndex = (secretId: string) => `encrypted/${secretId}`;
 export const webhookQueue = (shell: string) => `follow-${shell}`;
 export const permitKey = (token: string) => `permit/${token}`;
@@ -67,8 +67,8 @@ export const onBehalfIndex = (state: TaskState, gateway: string) => `on-behalf/$
 /** The part of an index of `stateIndex` that is one tool's. No tool's name has a space. */
 export const toolIndex = (index: string, tool: string) => `tool/${tool} ${index}`;
 
-/** The positions in `IDS_INDEX` that start with this text, which must not be empty. */
-export function idsStartingWith(start: string): Bounds {
+/** The positions that start with this text, which must not be empty. */
+export function startingWith(start: string): Bounds {
   const before = start.slice(0, -1) + String.fromCharCode(start.charCodeAt(start.length - 1) - 1);
   return { above: `${before}~`, below: `${start}~` };
 }
@@ -84,6 +84,9 @@ export function timePosition(time: number): string {
   return String(Math.max(0, Math.floor(time))).padStart(13, '0');
 }
 
+export const mainIndexOf = (task: TaskRecord) =>
+  isSuspended(task) ? SUSPENDED_INDEX : stateIndex(task.state);
+
 export function indexesOf(task: TaskRecord): Record<string, string> {
   const { id, state, contextId, parent } = task;
   const caller = qualifiedId(task.caller);
@@ -92,7 +95,7 @@ export function indexesOf(task: TaskRecord): Record<string, string> {
   const indexes = Object.create(null) as Record<string, string>;
   const listIn = (index: string) => (indexes[index] = indexes[toolIndex(index, task.tool)] = position);
   indexes[IDS_INDEX] = id;
-  listIn(isSuspended(task) ? SUSPENDED_INDEX : stateIndex(state));
+  listIn(mainIndexOf(task));
   if (task.wakeAt !== undefined) indexes[TIMERS_INDEX] = `${timePosition(task.wakeAt)}.${id}`;
   if (isPartitioned(task)) listIn(stateIndex(state, { scope: { tenant: task.caller.tenant } }));
   for (const secretId of task.encryptedWith ?? []) indexes[encryptedIndex(secretId)] = id;

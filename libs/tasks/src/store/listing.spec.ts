@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { tool, useCluster } from '../../fixtures/cluster.js';
-import { idsStartingWith } from '../model/keys.js';
+import { startingWith } from '../model/keys.js';
 import { countTasks, listTasks, tasksStartingWith } from './listing.js';
 
 const { start, advance } = useCluster();
@@ -27,7 +27,7 @@ test('the bounds of a prefix hold the ids that start with it, and no other', () 
     fc.string({ unit: fc.constantFrom(...'09af-'), minLength, maxLength });
   fc.assert(
     fc.property(text(1, 3), text(3, 3), (prefix, id) => {
-      const { above, below } = idsStartingWith(prefix);
+      const { above, below } = startingWith(prefix);
       expect(id > above && id < below).toBe(id.startsWith(prefix));
     }),
     { seed: 1, numRuns: 1000 },

@@ -11,7 +11,7 @@ import {
   childrenIndex,
   contextPrefix,
   IDS_INDEX,
-  idsStartingWith,
+  startingWith,
   onBehalfIndex,
   stateIndex,
   STUCK_UNDOS_INDEX,
@@ -86,7 +86,7 @@ export async function listTasks(
 
 /** The few tasks whose ids start with this text, newest first. */
 export async function tasksStartingWith(store: Pick<Store, 'range'>, start: string): Promise<TaskRecord[]> {
-  const found = await store.range<TaskRecord>(IDS_INDEX, { ...idsStartingWith(start), limit: 100 });
+  const found = await store.range<TaskRecord>(IDS_INDEX, { ...startingWith(start), limit: 100 });
   return found.map(({ value }) => value).sort((a, b) => b.changedAt - a.changedAt);
 }
 

@@ -1,5 +1,5 @@
 import type { Listed, Store } from '#core';
-import { IDS_INDEX, idsStartingWith, indexesOf, taskKey } from '../model/keys.js';
+import { IDS_INDEX, indexesOf, mainIndexOf, startingWith, taskKey, toolIndex } from '../model/keys.js';
 import type { TaskRecord } from '../model/record.js';
 import { countTasks, scanTasks } from './listing.js';
 
@@ -14,8 +14,9 @@ export async function reindexOlderTasks(store: Store, signal: AbortSignal): Prom
   }
 
   async function reindex(stored: Listed<TaskRecord>): Promise<void> {
-    const { id } = stored.value;
-    if ((await store.count(IDS_INDEX, idsStartingWith(id))) > 0) return;
+    const { id, tool } = stored.value;
+    const index = toolIndex(mainIndexOf(stored.value), tool);
+    if ((await store.count(index, startingWith(stored.position))) > 0) return;
     await store.update<TaskRecord>(
       taskKey(id),
       (task) => task && { value: task, indexes: indexesOf(task) },
