@@ -82,6 +82,16 @@ export function isRemoval(changes: readonly EncodedChange[]): boolean {
   return changes.some(({ op }) => op === 'remove') && changes.every(({ op }) => op !== 'put');
 }
 
+export function charactersOf(changes: readonly EncodedChange[]): number {
+  let characters = 0;
+  for (const change of changes) {
+    if (change.op === 'publish') characters += change.message.length;
+    if (change.op === 'put')
+      characters += change.append.reduce((sum, { length }) => sum + length, change.value.length);
+  }
+  return characters;
+}
+
 export interface EncodedPut {
   readonly op: 'put';
   readonly key: string;

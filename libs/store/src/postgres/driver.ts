@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import pg from 'pg';
 import { SetupError } from '#core';
-import { isRemoval } from '../driver.js';
+import { charactersOf, isRemoval } from '../driver.js';
 import type { Driver, DriverContext, EncodedChange, Job, Query, Row, StoreOptions } from '../driver.js';
 import { ServerDriver } from '../server/driver.js';
 import { monotonicNow, WRITE_DEADLINE_MS } from '../timing.js';
@@ -117,14 +117,4 @@ class PostgresDriver extends ServerDriver<Client> implements Driver {
 function hasLongPosition(change: EncodedChange): boolean {
   if (change.op !== 'put' || change.indexes.length <= MAX_POSITION) return false;
   return change.indexes.split('\n').some((line, i) => i % 2 === 1 && line.length > MAX_POSITION);
-}
-
-function charactersOf(changes: Changes): number {
-  let characters = 0;
-  for (const change of changes) {
-    if (change.op === 'publish') characters += change.message.length;
-    if (change.op === 'put')
-      characters += change.append.reduce((sum, { length }) => sum + length, change.value.length);
-  }
-  return characters;
 }

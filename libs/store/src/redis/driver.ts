@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { SetupError } from '#core';
 import { Batcher } from '../batcher.js';
 import type { Driver, Job, DriverContext, Query, Row, EncodedChange, StoreOptions } from '../driver.js';
-import { FIRST_FORMAT_VERSION, FORMAT_VERSION } from '../driver.js';
+import { charactersOf, FIRST_FORMAT_VERSION, FORMAT_VERSION } from '../driver.js';
 import { monotonicNow, WRITE_DEADLINE_MS } from '../timing.js';
 import { Connector } from './connector.js';
 import { jobOptions } from '../server/consumer.js';
@@ -31,10 +31,10 @@ export async function openDriver(options: StoreOptions, context: DriverContext):
 
 class RedisDriver extends ServerDriver<Client> implements Driver {
   private readonly reads = new Batcher<Query>((queries) =>
-    this.reconnector.use((client) => client.run('read', queries) as Promise<Row[]>),
+    this.reconnector.use((client) => client.run('read', JSON.stringify(queries)) as Promise<Row[]>),
   );
   private readonly commits = new Batcher<readonly EncodedChange[]>((commits) =>
-    this.reconnector.use((client) => this.apply(commits, client)),
+    this.reconnector.use((client) => this.apply(JSON.stringify(commits), client)),
   );
   /** Unlike keys, channels are common to all of a server's databases. */
   private readonly channelPrefix: string;
@@ -57,7 +57,7 @@ class RedisDriver extends ServerDriver<Client> implements Driver {
   }
 
   async commit(changes: readonly EncodedChange[]): Promise<Row> {
-    const row = await this.commits.add(changes);
+    const row = await this.commits.add(changes, charactersOf(changes));
     if (typeof row[0] === 'string') throw this.context.health.recordFailure(new Error(row[0]));
     return row;
   }

@@ -4,6 +4,7 @@ import { dirname, join } from 'node:path';
 import type { Worker } from 'node:worker_threads';
 import { InFlight, messageOf, SetupError, type Consumer } from '#core';
 import { Batcher } from '../batcher.js';
+import { charactersOf } from '../driver.js';
 import type { Driver, Job, DriverContext, Query, Row, EncodedChange, StoreOptions } from '../driver.js';
 import { startThread } from '../thread.js';
 import { monotonicNow, WRITE_DEADLINE_MS } from '../timing.js';
@@ -91,7 +92,7 @@ class SqliteDriver implements Driver {
   }
 
   commit(changes: readonly EncodedChange[]): Promise<Row> {
-    return this.writes.add({ op: 'commit', changes });
+    return this.writes.add({ op: 'commit', changes }, charactersOf(changes));
   }
 
   read(query: Query): Promise<Row> {
@@ -141,7 +142,7 @@ class SqliteDriver implements Driver {
     await this.controls.add(request).catch(() => undefined);
   }
 
-  private send(kind: Batch['kind'], requests: string): Promise<readonly Row[]> {
+  private send(kind: Batch['kind'], requests: Batch['requests']): Promise<readonly Row[]> {
     // Keeps the order: the end of a delivery must precede a new job with its id, and an unsubscribe a new subscribe.
     if (kind !== 'control') this.controls.flush();
     return this.context.health.track(

@@ -25,8 +25,8 @@ export type Control =
 
 export interface Batch {
   readonly id: number;
-  /** A JSON array of `Read`, `Write` or `Control`, as `kind` says. */
-  readonly requests: string;
+  /** All are of the one `kind`. */
+  readonly requests: readonly (Read | Write | Control)[];
   readonly kind: 'read' | 'write' | 'control';
   /** The `monotonicNow` time after which the writer must not start on it. */
   readonly deadline: number;

@@ -24,12 +24,9 @@ const SLOW_POLL_MS = 250;
 /** How long one transaction goes on taking further batches, while it holds the write lock. */
 const MAX_GROUP_MS = 50;
 
-/** A batch with its requests parsed, which is better not done while holding the write lock. */
-type Parsed = Omit<Batch, 'requests'> & { readonly requests: readonly unknown[] };
-
 /** Decides what the writer thread does next. All writes that are waiting share a transaction, and its fsync. */
 class Scheduler {
-  private waiting: Parsed[] = [];
+  private waiting: Batch[] = [];
   private nextMaintenance = 0;
   private sweptAll = true;
   private isNearlyFull = false;
@@ -50,13 +47,13 @@ class Scheduler {
     this.schedule();
   }
 
-  accept({ id, kind, requests: json, deadline }: Batch): void {
-    const requests = JSON.parse(json) as unknown[];
+  accept(batch: Batch): void {
+    const { id, kind, requests } = batch;
     if (kind === 'control') {
       for (const request of requests) this.tables.control(request as Control);
       this.send([{ type: 'result', id, rows: requests.map(() => []) }]);
     } else {
-      this.waiting.push({ id, kind, requests, deadline });
+      this.waiting.push(batch);
     }
     this.schedule();
   }
@@ -141,7 +138,7 @@ class Scheduler {
     this.isNearlyFull = isNearlyFull;
   }
 
-  private writeGroup(batches: readonly Parsed[], maintenanceDue: boolean): boolean {
+  private writeGroup(batches: readonly Batch[], maintenanceDue: boolean): boolean {
     const { tables } = this;
     const started = monotonicNow();
     const events: WriterEvent[] = [];
@@ -175,7 +172,7 @@ class Scheduler {
   }
 
   /** Fails the batches if `work` throws. Returns false if `work` does, which means that the file was locked. */
-  private attempt(batches: readonly Parsed[], work: () => unknown): boolean {
+  private attempt(batches: readonly Batch[], work: () => unknown): boolean {
     try {
       return work() !== false;
     } catch (error) {
@@ -184,19 +181,19 @@ class Scheduler {
     }
   }
 
-  private fail(batches: readonly Parsed[], reason: string): void {
+  private fail(batches: readonly Batch[], reason: string): void {
     this.finish(batches, [{ type: 'failure', ids: batches.map(({ id }) => id), reason }]);
   }
 
   /** Removes batches from those waiting, and sends the events to the main thread. */
-  private finish(served: readonly Parsed[], events: WriterEvent[]): void {
+  private finish(served: readonly Batch[], events: WriterEvent[]): void {
     const done = new Set(served);
     this.waiting = this.waiting.filter((batch) => !done.has(batch));
     if (events.length > 0) this.send(events);
   }
 }
 
-function resultOf({ id, requests }: Parsed, serve: (request: unknown) => Row): WriterEvent {
+function resultOf({ id, requests }: Batch, serve: (request: unknown) => Row): WriterEvent {
   return { type: 'result', id, rows: requests.map(serve) };
 }
 
