@@ -3,7 +3,7 @@ import { soak } from '../measures/soak.mjs';
 import { streams } from '../measures/streams.mjs';
 import { taskSearch } from '../measures/task-search.mjs';
 import { keyedCalls, redisMemory, taskHistory, taskLatency, taskThroughput } from '../measures/tasks.mjs';
-import { bullmq, dbos } from '../servers/peers.mjs';
+import { bullmq, dbos, queueFloor } from '../servers/peers.mjs';
 import { restate } from '../servers/restate.mjs';
 import { startRedis, tercet } from '../servers/tercet.mjs';
 import { a2aEvents, restEvents } from '../traffic.mjs';
@@ -35,7 +35,7 @@ export const tasks = {
     about: 'No-op tasks, from submit to completed',
     measure: taskThroughput,
     setup: slow,
-    groups: [deployments],
+    groups: [[...deployments, row(queueFloor)]],
   },
   'redis-queue': {
     about: 'No-op tasks beside bare jobs, on Redis',

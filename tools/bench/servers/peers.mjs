@@ -82,3 +82,13 @@ export const proxyFloor = {
     return bareProxy.start(stage, { ...setup, upstreamOrigin: client.origin });
   },
 };
+
+const bareQueue = server('sqlite-queue.mjs', 'Floor: one row a task, SQLite, separate worker');
+export const queueFloor = {
+  ...bareQueue,
+  async start(stage, setup) {
+    const gateway = await bareQueue.start(stage, setup);
+    stage.launch(bareQueue.command, { setup: { ...setup, folder: stage.folder, isWorker: true } });
+    return gateway;
+  },
+};
