@@ -51,7 +51,7 @@ export interface Summary {
 export interface Body {
   readonly start: number;
   readonly callers: readonly Party[];
-  /** The strings that repeat: events, outcomes, shells, tools, addresses, routes, reasons and tasks' ids. */
+  /** The strings that repeat: events, outcomes, shells, tools, addresses, routes and reasons. */
   readonly words: readonly string[];
   /**
    * Eight for each record: the milliseconds after `start`; its place in `callers`; those of its event, outcome, shell,
@@ -60,14 +60,14 @@ export interface Body {
   readonly numbers: readonly number[];
   /** One for each record. */
   readonly requestIds: readonly string[];
+  /** One for each record, unless none is of a task. */
+  readonly taskIds: readonly string[];
   /** The fields that few records have, by the record's place. */
   readonly rest: Readonly<Record<number, Rest | undefined>>;
 }
 
 type Party = Pick<AuditRecord, 'caller' | 'onBehalfOf' | 'tenant' | 'groups'>;
 interface Rest extends Pick<AuditRecord, 'requested' | 'subject' | 'dropped'> {
-  /** The place of its task's id in `words`. */
-  readonly task?: number;
   /** The places of a refusal's route and reason in `words`. */
   readonly refusal?: readonly [number, number];
 }
@@ -110,6 +110,7 @@ export class Segment {
   private readonly words = new Map<string, number>();
   private readonly numbers: number[] = [];
   private readonly requestIds: string[] = [];
+  private readonly taskIds: string[] = [];
   private readonly rest: Record<number, Rest> = {};
   private readonly idHashes: number[] = [];
   private readonly combinations = new Set<number>();
@@ -146,10 +147,10 @@ export class Segment {
     );
     const refusal =
       (route ?? reason) ? ([this.placeOfWord(route), this.placeOfWord(reason)] as const) : undefined;
-    const task = taskId === undefined ? undefined : this.placeOfWord(taskId);
-    if ((task ?? requested ?? subject ?? dropped ?? refusal) !== undefined)
-      this.rest[this.length] = { task, requested, subject: subject?.id, dropped, refusal };
+    if ((requested ?? subject ?? dropped ?? refusal) !== undefined)
+      this.rest[this.length] = { requested, subject: subject?.id, dropped, refusal };
     this.length = this.requestIds.push(requestId);
+    this.taskIds.push(taskId ?? '');
 
     this.idHashes.push(hashOf(requestId));
     if (taskId !== undefined) this.idHashes.push(hashOf(taskId));
@@ -172,7 +173,16 @@ export class Segment {
     if (this.sealed) return this.sealed;
     const { id, start, first, last, callers, numbers, requestIds, rest } = this;
     const words = [...this.words.keys()];
-    const body = new EncodedJson({ start, callers, words, numbers, requestIds, rest } satisfies Body);
+    const taskIds = this.taskIds.some(Boolean) ? this.taskIds : [];
+    const body = new EncodedJson({
+      start,
+      callers,
+      words,
+      numbers,
+      requestIds,
+      taskIds,
+      rest,
+    } satisfies Body);
     const filter = filterOf([...this.idHashes, ...this.combinations]);
     const bytes = Buffer.byteLength(body.text) + filter.length + OVERHEAD_BYTES;
     return { summary: { id, first, last, bytes, filter }, body };
@@ -226,11 +236,19 @@ function isSameList(a?: readonly string[], b?: readonly string[]): boolean {
 }
 
 /** In the order in which they were added. */
-export function recordsIn({ start, callers, words, numbers, requestIds, rest }: Body): AuditRecord[] {
+export function recordsIn({
+  start,
+  callers,
+  words,
+  numbers,
+  requestIds,
+  taskIds,
+  rest,
+}: Body): AuditRecord[] {
   return requestIds.map((requestId, place) => {
     const column = (at: number) => numbers[place * NUMBERS_PER_RECORD + at] ?? -1;
     const party = callers[column(1)];
-    const { task, refusal, ...rare } = rest[place] ?? {};
+    const { refusal, ...rare } = rest[place] ?? {};
     return {
       time: start + column(0),
       event: words[column(2)] as AuditRecord['event'],
@@ -245,7 +263,7 @@ export function recordsIn({ start, callers, words, numbers, requestIds, rest }: 
       route: refusal && words[refusal[0]],
       reason: refusal && words[refusal[1]],
       requestId: requestId || undefined,
-      taskId: task === undefined ? undefined : words[task],
+      taskId: taskIds[place] === '' ? undefined : taskIds[place],
       durationMs: column(7) < 0 ? undefined : column(7) / 100,
       ...rare,
     };

@@ -32,6 +32,20 @@ const codeOf = (place: number) => (place < CODES.length ? '' : '\\4') + String(C
 export const PACKING = String.raw`
 local codes, words
 
+local function split(text, separator)
+  local parts, at = {}, 1
+  while at do
+    local found = string.find(text, separator, at, true)
+    parts[#parts + 1], at = string.sub(text, at, (found or 0) - 1), found and found + #separator
+  end
+  return parts
+end
+
+-- Twice as fast as gsub, which has no plain search.
+local function replace(text, piece, code)
+  return table.concat(split(text, piece), code)
+end
+
 local function pack(key, revision, indexes, value, entries)
   if #entries > ${MAX_PACKED_ENTRIES} then return end
   indexes = string.gsub(indexes, '(tool/[^ \n]+) ([^\n]+\n[^\n]+\n)%2', '%1\t%2')
@@ -39,20 +53,16 @@ local function pack(key, revision, indexes, value, entries)
   if #text > ${MAX_BYTES} then return end
   codes = codes or { ${WORDS.map((word, i) => `['${word}'] = '${codeOf(i)}'`).join()} }
   local id = string.match(key, '/(%x[%x-]+)$')
-  if id then text = string.gsub(text, string.gsub(id, '%-', '%%-'), '\2') end
+  if id then text = replace(text, id, '\2') end
   local digits = string.match(text, '%d%d%d%d%d%d%d%d')
-  if digits then text = string.gsub(text, digits, '\3') end
+  if digits then text = replace(text, digits, '\3') end
   return revision .. '\1' .. (digits or '') .. '\1' .. string.gsub(text, '[%[%]{},]*["/]?%a+"?:?', codes)
 end
 
 -- Returns the parts, and a function that gives one of them its text back.
 local function unpacked(key, packed)
   words = words or { ${WORDS.map((word, i) => `['${codeOf(i)}'] = '${word}'`).join()} }
-  local parts, at = {}, 1
-  while at do
-    local stop = string.find(packed, '\1', at, true)
-    parts[#parts + 1], at = string.sub(packed, at, (stop or 0) - 1), stop and stop + 1
-  end
+  local parts = split(packed, '\1')
   return parts, function(place)
     if not parts[place] then return end
     words['\2'], words['\3'] = string.match(key, '[^/]*$'), parts[2]
