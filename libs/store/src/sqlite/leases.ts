@@ -33,7 +33,8 @@ export class Leases {
 
   renew(now: number): void {
     for (const [id, description] of this.own) {
-      if (this.sql.renew.runWithResult(now + PRESENCE_LEASE_MS, id).changes === 0) this.announce(id, description, now);
+      if (this.sql.renew.runWithResult(now + PRESENCE_LEASE_MS, id).changes === 0)
+        this.announce(id, description, now);
     }
     this.sql.sweep.run(now - EXPIRED_LEASE_RETENTION_MS);
   }
