@@ -13,7 +13,27 @@ const LIBS = join(ROOT, 'dist/libs');
 const OTHER_ENTRIES = ['loader/src/register', 'loader/src/hooks-thread', 'store/src/sqlite/writer'];
 
 /** Packages of many files that every start loads, and that hold no state which an application must share. */
-const BUNDLED_PACKAGES = ['import-meta-resolve', 'prom-client', 'structured-headers', 'yaml', 'zod'];
+const BUNDLED_PACKAGES = [
+  '@scure/base',
+  'ajv',
+  'ajv/dist/2020.js',
+  'ajv-formats',
+  'fastify',
+  'import-meta-resolve',
+  'ipaddr.js',
+  'pino',
+  'prom-client',
+  'structured-headers',
+  'yaml',
+  'zod',
+];
+
+/** Fastify requires these only for features that Tercet does not use. */
+const UNUSED_PACKAGES = [
+  '@fastify/ajv-compiler',
+  '@fastify/fast-json-stringify-compiler',
+  'light-my-request',
+];
 
 const nameOf = (file) => relative(LIBS, file).replaceAll(sep, '/').replace(/\.js$/, '');
 const isOurs = (file) => !nameOf(file).startsWith('..') && !file.startsWith('\0');
@@ -22,8 +42,15 @@ const isOurs = (file) => !nameOf(file).startsWith('..') && !file.startsWith('\0'
 const folderOf = (file) => (file ? nameOf(file).replace(/(?<=\/src)\/.*/, '') : 'packages/src');
 
 function isExternal(specifier, importer, isResolved) {
-  if (isResolved || !importer || !isOurs(importer)) return false;
+  if (isResolved || !importer) return false;
+  if (!isOurs(importer)) return UNUSED_PACKAGES.includes(specifier);
   return !/^[.\0]/.test(specifier) && !BUNDLED_PACKAGES.includes(specifier);
+}
+
+/** The bundler follows only a `require` that the file does not define. The package still runs on first use. */
+function withPlainRequire(code) {
+  const requiresBundled = BUNDLED_PACKAGES.some((name) => code.includes(`require('${name}')`));
+  return requiresBundled ? code.replace('const require = createRequire(import.meta.url);', '') : code;
 }
 
 /** Gives a compiled file with its source map, so that the bundle's leads to the TypeScript. */
@@ -32,7 +59,7 @@ function load(file) {
   const code = readFileSync(file, 'utf8');
   if (dirname(file) !== join(LIBS, folderOf(file)) && /(?<!createRequire\()import\.meta\./.test(code))
     throw new Error('Bundling moves this file up to "src". Put it there, or find other files by "imports".');
-  return { code, map: readFileSync(`${file}.map`, 'utf8') };
+  return { code: withPlainRequire(code), map: readFileSync(`${file}.map`, 'utf8') };
 }
 
 const indexes = readdirSync(LIBS, { recursive: true })
@@ -61,6 +88,8 @@ await build({
       output: {
         keepNames: true,
         comments: false,
+        // One character beyond Latin-1 would make V8 hold a whole file's text in two bytes for each.
+        minify: { compress: false, mangle: false, codegen: { removeWhitespace: false, asciiOnly: true } },
         minifyInternalExports: false,
         entryFileNames: '[name].js',
         chunkFileNames: ({ moduleIds, facadeModuleId }) =>
