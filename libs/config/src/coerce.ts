@@ -1,7 +1,8 @@
 import type { StandardJSONSchemaV1, StandardSchemaV1 } from '@standard-schema/spec';
 import { z } from 'zod';
-import { admitsType, childSchema, formsOf, isObject, type JsonSchema } from '#core';
-import type { Path } from './source.js';
+import { admitsType, childSchema, formsOf, isObject, type JsonObject, type JsonSchema } from '#core';
+import { settingsSchema } from './settings.js';
+import type { Path, Source } from './source.js';
 
 /*
  * A variable always holds text, and YAML takes `1.10` for a number even if it is a version. So a setting's type comes
@@ -14,15 +15,26 @@ const boolean = z.stringbool();
 /** A start coerces the settings twice, and describing their schema is most of that work. */
 const described = new WeakMap<StandardSchemaV1, JsonSchema>();
 
+const SECTIONS = new Map<string, StandardSchemaV1>(Object.entries(settingsSchema.shape));
+
+/** Coerces Tercet's own settings section by section, so that only those in use are described. */
+export function coerceSettings(settings: JsonObject, source: Source): JsonObject {
+  const sections = Object.entries(settings).map(([name, given]) => {
+    const schema = SECTIONS.get(name);
+    return [name, schema ? coerceSection(name, given, schema, source) : given] as const;
+  });
+  return Object.fromEntries(sections) as JsonObject;
+}
+
 /**
- * Settings with each value in the type that the schema takes there. One that cannot be converted is left for the
+ * A section with each value in the type that the schema takes there. One that cannot be converted is left for the
  * schema to refuse.
- * @param writtenAt Gives a number as the file has it.
  */
-export function coerce(
-  settings: unknown,
+export function coerceSection(
+  name: string,
+  section: unknown,
   schema: StandardSchemaV1,
-  writtenAt: (path: Path) => string | undefined,
+  source: Source,
 ): unknown {
   const root = described.get(schema) ?? jsonSchemaOf(schema, 'draft-2020-12');
   described.set(schema, root);
@@ -31,7 +43,7 @@ export function coerce(
       formsOf(value, schemas, root).some((form) => form.type !== undefined && admitsType(form, value));
 
     if (typeof given === 'number') {
-      const text = writtenAt(path) ?? String(given);
+      const text = source.writtenAt?.(path) ?? String(given);
       return takes(text) && !(takes(given) && text === String(given)) ? text : given;
     }
     const value =
@@ -49,7 +61,7 @@ export function coerce(
     if (!isObject(value)) return value;
     return Object.fromEntries(Object.entries(value).map(([key, child]) => [key, visitChild(child, key)]));
   };
-  return visit(settings, [root], []);
+  return visit(section, [root], [name]);
 }
 
 /** What else a text can mean: a number, a boolean, or a list or an object in JSON. */

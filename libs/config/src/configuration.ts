@@ -4,7 +4,7 @@ import { z } from 'zod';
 import type { Shell } from 'tercet/shell';
 import { didYouMean, isObject, quote, SetupError } from '#core';
 import { isStoreUrl } from '#store';
-import { coerce } from './coerce.js';
+import { coerceSection, coerceSettings } from './coerce.js';
 import { settingsSchema, type Settings } from './settings.js';
 import type { Path, Source } from './source.js';
 
@@ -34,7 +34,7 @@ export class Configuration {
       entries.filter(([key]) => mayBeShell(key) && !Object.hasOwn(settingsSchema.shape, key)),
     );
     const rest = Object.fromEntries(entries.filter(([key]) => !this.sections.has(key)));
-    const parsed = settingsSchema.safeParse(this.coerce(rest, settingsSchema), { error: missingMessage });
+    const parsed = settingsSchema.safeParse(coerceSettings(rest, source), { error: missingMessage });
     if (!parsed.success)
       throw this.error(parsed.error.issues.flatMap((issue) => problemsOf(issue, settingsSchema)));
     this.settings = parsed.data;
@@ -87,7 +87,7 @@ export class Configuration {
     if (!schema && given !== undefined)
       throw this.error([{ path: [name], message: `${name} has no settings.` }]);
     if (!schema) return undefined;
-    const checked = await schema['~standard'].validate(this.coerce(given ?? {}, schema, [name]));
+    const checked = await schema['~standard'].validate(coerceSection(name, given ?? {}, schema, this.source));
     if (!checked.issues) return checked.value;
     throw this.error(checked.issues.flatMap((issue) => problemsOf(issue, schema, [name])));
   }
@@ -100,10 +100,6 @@ export class Configuration {
   /** An error with a line for each problem, which starts with the setting's `file:line`. */
   error(problems: readonly Problem[]): SetupError {
     return new SetupError(problems.map(({ path, message }) => `${this.source.locate(path)}: ${message}`));
-  }
-
-  private coerce(settings: unknown, schema: StandardSchemaV1, base: Path = []): unknown {
-    return coerce(settings, schema, (path) => this.source.writtenAt?.([...base, ...path]));
   }
 }
 

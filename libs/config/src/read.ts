@@ -2,9 +2,8 @@ import { statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { parseEnv } from 'node:util';
 import { isObject, type JsonObject, type SetupError } from '#core';
-import { coerce } from './coerce.js';
+import { coerceSettings } from './coerce.js';
 import { Configuration } from './configuration.js';
-import { settingsSchema } from './settings.js';
 import { fileSource, readText, type Source } from './source.js';
 
 /** The flags that the commands and the apps share. */
@@ -50,7 +49,7 @@ export function readSource(options: ProcessOptions, onUnset?: (error: SetupError
   const source = fileSource(config, process.env, onUnset);
   if (!isObject(source.data)) return source;
   // A whole list or section may be one variable's text, which the flags and `amend` could not add to.
-  const given = coerce(source.data, settingsSchema, (path) => source.writtenAt?.(path)) as JsonObject;
+  const given = coerceSettings(source.data, source);
   const { admin } = given;
   const data = {
     ...given,
