@@ -82,6 +82,46 @@ it("shares Tercet's class-validator and lends its zod, to JavaScript files too",
   expect(await load(files)).toEqual([true, 'lent']);
 });
 
+it('loads the libraries behind class-validator only when a rule needs them', async () => {
+  const files = {
+    'tools.mjs': `
+      import { createRequire } from 'node:module';
+      import { isEmail, isPhoneNumber, isStrongPassword } from 'class-validator';
+      const loaded = () => ['libphonenumber-js', 'validator'].filter((name) =>
+        Object.keys(createRequire(import.meta.url).cache).some((file) => file.includes('/node_modules/' + name + '/')));
+      export const value = [
+        loaded(),
+        ['a@example.com', 'a@'].map((text) => isEmail(text)),
+        loaded(),
+        ['+442071838750', '+44'].map((text) => isPhoneNumber(text)),
+        ['Long-enough-1', 'weak'].map((text) => isStrongPassword(text)),
+      ];`,
+  };
+  expect(await load(files)).toEqual([[], [true, false], ['validator'], [true, false], [true, false]]);
+});
+
+it.each([
+  [
+    'gives any other package the library itself',
+    'other',
+    { 'node_modules/validator.js': 'exports.a = 1;' },
+    { a: 1 },
+  ],
+  [
+    'fails at once if class-validator lacks a library',
+    'class-validator',
+    {},
+    expect.stringContaining("Cannot find module 'validator'"),
+  ],
+])('%s', async (_, name, installed, outcome) => {
+  const files = {
+    'tools.mjs': `export const { default: value } = await import('./node_modules/${name}/index.js');`,
+    [`node_modules/${name}/index.js`]: `module.exports = require('validator');`,
+    ...installed,
+  };
+  expect(await load(files)).toEqual(outcome);
+});
+
 it("prefers the user's own zod", async () => {
   const files = {
     'tools.ts': `export { z as value } from 'zod';`,

@@ -1,4 +1,5 @@
-// Before version 26, Node runs these on a thread of their own: https://nodejs.org/api/module.html#customization-hooks
+// For a Node without synchronous hooks. It runs these on a thread of their own:
+// https://nodejs.org/api/module.html#customization-hooks
 import type { InitializeHook, LoadHook, ResolveHook } from 'node:module';
 import type { MessagePort } from 'node:worker_threads';
 import { UserImports } from './user-imports.js';

@@ -3,6 +3,7 @@ import type { LoadFnOutput, LoadHookContext, ResolveFnOutput, ResolveHookContext
 import { MessageChannel } from 'node:worker_threads';
 import { messageOf } from '#core';
 import type { HooksData } from './hooks-thread.js';
+import { loadValidatorsLazily } from './lazy-validators.js';
 import { enableSourceMaps } from './source-maps.js';
 
 type Hook<Context, Output> = (
@@ -34,16 +35,25 @@ export function registerHooks(): Promise<boolean> {
 
 async function register(): Promise<boolean> {
   try {
-    // Node 26 deprecates hooks on a thread. Node 20 has no others, and those of 22 and 24 changed between releases.
-    if (parseInt(process.versions.node) >= 26) await registerHere();
+    if (hasSynchronousHooks()) await registerHere();
     else registerOnThread();
     enableSourceMaps();
+    loadValidatorsLazily();
     return true;
   } catch (error) {
     // Jest forbids hooks, and compiles whatever a test imports by itself.
     if (!messageOf(error).includes('not supported in Jest')) throw error;
     return false;
   }
+}
+
+/**
+ * They spare a start a thread, and Node 26 deprecates the other kind. Node 20 lacks them, and in 22 and 24 they changed
+ * between releases, so they are used from the ones that they were tested on.
+ */
+function hasSynchronousHooks(): boolean {
+  const [major = 0, minor = 0] = process.versions.node.split('.').map(Number);
+  return major >= 26 || ([22, 24].includes(major) && minor >= 24);
 }
 
 async function registerHere(): Promise<void> {
