@@ -2,6 +2,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { ROOT, useProcesses } from '../../e2e/src/support/processes.js';
+import { until } from '../../e2e/src/support/waiting.js';
 
 const { project, run, serve } = useProcesses();
 
@@ -23,14 +24,16 @@ const FOR_HTTP = names(`
   safe-regex2 secure-json-parse semver toad-cache
 `);
 
+const PROJECT = {
+  'tercet.yaml': { modules: ['tools.mjs'], expose: [{ tools: ['*'], to: ['local'] }] },
+  'tools.mjs': `
+    import { defineTool } from 'tercet';
+    export const ping = defineTool({ name: 'ping', description: 'Answers.', effect: 'read' }, () => 'pong');`,
+};
+
 /** Gives the URL of each file that `act` has run, in any of its processes and threads. */
 async function filesLoaded(act) {
-  const cwd = project({
-    'tercet.yaml': { modules: ['tools.mjs'], expose: [{ tools: ['*'], to: ['local'] }] },
-    'tools.mjs': `
-      import { defineTool } from 'tercet';
-      export const ping = defineTool({ name: 'ping', description: 'Answers.', effect: 'read' }, () => 'pong');`,
-  });
+  const cwd = project(PROJECT);
   const folder = join(cwd, 'coverage');
   await act(cwd, { NODE_V8_COVERAGE: folder });
   return readdirSync(folder)
@@ -47,7 +50,12 @@ function packagesBesides(expected, files) {
 
 let served;
 const filesOfServe = () =>
-  (served ??= filesLoaded(async (cwd, env) => (await serve(cwd, { env })).kill('SIGTERM')));
+  (served ??= filesLoaded(async (cwd, env) => {
+    const { url, kill } = await serve(cwd, { env });
+    // "Ready." is logged a moment before signals are handled, and a process that dies of one writes no coverage.
+    await fetch(`${url}/readyz`);
+    await kill('SIGTERM');
+  }));
 
 test('"tercet serve" loads no package of a feature that is not configured', async () => {
   const files = await filesOfServe();
@@ -69,3 +77,19 @@ const isBundled =
   const own = (await filesOfServe()).filter((url) => !url.includes('/node_modules/'));
   expect(own.length).toBeLessThan(120);
 });
+
+(isBundled ? test : test.skip)('the build bundles the packages that no application shares', async () => {
+  const bundled = /\/node_modules\/(fastify|pino|yaml|zod)\//;
+  expect((await filesOfServe()).filter((url) => bundled.test(url))).toEqual([]);
+});
+
+// Node 20 keeps no compiled code.
+(parseInt(process.versions.node) >= 22 ? test : test.skip)(
+  'a server saves its compiled code while it runs',
+  async () => {
+    const cwd = project(PROJECT);
+    const { child } = await serve(cwd, { env: { XDG_CACHE_HOME: cwd } });
+    await until(() => readdirSync(join(cwd, 'tercet/v8'), { recursive: true }).length > 100);
+    expect(child.exitCode).toBeNull();
+  },
+);

@@ -4,7 +4,7 @@ import { Socket } from 'node:net';
 import type { Readable, Writable } from 'node:stream';
 import { isatty, ReadStream } from 'node:tty';
 import type { ProcessOptions } from '#config';
-import { cacheCompiledCode } from './compile-cache.js';
+import { cacheCompiledCode, saveCompiledCode } from './compile-cache.js';
 import { fail } from './exit.js';
 import { loadHost } from './load-host.js';
 
@@ -42,6 +42,7 @@ try {
   const configuration = readConfiguration(JSON.parse(process.argv[2] ?? '{}') as ProcessOptions);
   const launched = await launch({ configuration, parts: ['mcp', 'worker'], portless: true });
   stop = ownProcess(launched, { handBackNow: true });
+  saveCompiledCode();
   await launched.runtime.serveStdio('mcp', { input: openInput(), output: openOutput() });
   stop();
 } catch (error) {

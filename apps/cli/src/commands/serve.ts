@@ -1,5 +1,6 @@
 import type { ServeOptions } from '#host';
 import { command, withListeners } from '../command.js';
+import { saveCompiledCode } from '../compile-cache.js';
 import { loadHost } from '../load-host.js';
 
 const examples = ['tercet serve', 'tercet serve mcp --listen 0.0.0.0:8080', 'tercet serve worker'];
@@ -12,4 +13,5 @@ export default withListeners(
   .action(async (parts: string[], options: ServeOptions) => {
     const { serve } = await loadHost();
     await serve(parts, options);
+    saveCompiledCode();
   });
