@@ -166,7 +166,7 @@ export class Segment {
   /** Takes no more records. It waits for the store as one text, which costs the garbage collector far less. */
   seal(): void {
     this.sealed = this.encode();
-    for (const column of [this.numbers, this.requestIds, this.idHashes]) column.length = 0;
+    for (const column of [this.numbers, this.requestIds, this.taskIds, this.idHashes]) column.length = 0;
   }
 
   encode(): EncodedSegment {
