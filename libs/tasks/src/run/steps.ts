@@ -100,10 +100,10 @@ export class Steps {
     this.names.add(name);
     // A claim that comes meanwhile stores the mark.
     if (kind === 'once') openSteps.add(name);
-    return run.trackStep((): Promise<unknown> => {
+    return run.trackStep(() => {
       const working = work();
-      const record = () => this.recordOutcome(name, () => working, kind).then(unpack);
-      return working.then((value) => {
+      const record = (): Promise<unknown> => this.recordOutcome(name, () => working, kind).then(unpack);
+      return working.then((value): unknown => {
         if (run.isTask || !isLast(value)) return record();
         openSteps.delete(name);
         return value;
