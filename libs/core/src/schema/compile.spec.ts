@@ -141,6 +141,11 @@ describe('a Standard Schema', () => {
     expect(describeIssues(issues)).toBe('age: Adults only; name: is taken');
   });
 
+  it('names the format that a number is too large for', () => {
+    const source = { type: 'object', properties: { id: { type: 'integer', format: 'int32' } } };
+    expect(told(source, { id: 2 ** 33 })).toBe('id: expected an integer in int32 format, got 8589934592');
+  });
+
   it('reports the branch of a union that was meant', () => {
     const source = z.object({ to: z.union([z.string(), z.object({ id: z.int() })]) });
     expect(told(source, { to: { id: '1' } })).toBe('to.id: expected an integer, got a string');

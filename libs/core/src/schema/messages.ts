@@ -87,6 +87,7 @@ function phrase(type: Json, schema: JsonSchema): string {
       return words(
         type === 'integer' ? 'an integer' : 'a number',
         bounds(schema),
+        typeof schema.format === 'string' && `in ${schema.format} format`,
         typeof multipleOf === 'number' && `in steps of ${multipleOf}`,
       );
     case 'array': {
