@@ -161,6 +161,7 @@ export class Engine {
     });
     const { dispatch } = new Dispatcher({
       runner,
+      catalog,
       tasks,
       factory,
       watcher,

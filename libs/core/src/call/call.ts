@@ -93,6 +93,8 @@ export interface Call {
   /** Who has agreed. */
   readonly approvedBy?: readonly Caller[];
   idempotencyKey?: string;
+  /** The task that an equal call made, and that failed without reaching its upstream. */
+  readonly follows?: string;
   /** Set once Nest's guards have let it through. */
   guarded?: Guarded;
 }

@@ -1,3 +1,4 @@
+import type { Failure } from '#core';
 import { isWaitName, startedEntry, startedName, toolCalledBy, type LogBody, type LogEntry } from './log.js';
 import type { TaskRecord, Terms } from './record.js';
 import { unfinishedCallsIn } from './undo.js';
@@ -11,6 +12,11 @@ export function hasRun(log: readonly LogEntry[]): boolean {
     const next = states[index + 1];
     return state === 'running' && next?.reason !== 'released' && next?.state !== 'awaiting_approval';
   });
+}
+
+/** With these, a mounted tool says that its request had no effect, and that the caller may send it again. */
+export function isTurnedAway(error: Failure | undefined): boolean {
+  return error?.code === 'tool_unavailable' || error?.code === 'rate_limited';
 }
 
 /** Whether a tool now says that what an earlier run did outside once-only steps may not be done twice. */

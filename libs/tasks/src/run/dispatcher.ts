@@ -1,9 +1,10 @@
-import { isFinal, isSettled, TercetError, ToolResult, type Call, type Outcome } from '#core';
+import { isFinal, isSettled, TercetError, ToolResult, type Call, type Catalog, type Outcome } from '#core';
 import { withTimeout, type Clock } from '../clock.js';
 import { holdFor } from '../model/approvals.js';
 import type { Action, Ending } from '../model/machine.js';
 import type { TaskRecord } from '../model/record.js';
-import { isOwnedBy, outcomeFor, takesNoCall, unknownTask } from '../model/views.js';
+import { isTurnedAway } from '../model/retry.js';
+import { isOwnedBy, outcomeFor, stepValuesOf, takesNoCall, unknownTask } from '../model/views.js';
 import type { TaskFactory } from '../store/factory.js';
 import { isOutage } from '../store/outage.js';
 import type { TaskRepository } from '../store/repository.js';
@@ -18,6 +19,7 @@ const STORE_TIMEOUT_MS = 2000;
 
 export interface DispatcherOptions {
   readonly runner: Runner;
+  readonly catalog: Pick<Catalog, 'isWrapped'>;
   readonly tasks: TaskRepository;
   readonly factory: TaskFactory;
   readonly watcher: TaskWatcher;
@@ -32,7 +34,8 @@ export class Dispatcher {
 
   readonly dispatch = (call: Call): Promise<Outcome> => {
     const { draftId } = call.request;
-    return draftId === undefined ? this.route(call) : this.replaceDraft(call, draftId);
+    if (draftId !== undefined) return this.replaceDraft(call, draftId);
+    return this.isKeyedProxy(call) ? this.routeAgainIfTurnedAway(call) : this.route(call);
   };
 
   private route(call: Call): Promise<Outcome> {
@@ -40,12 +43,39 @@ export class Dispatcher {
     const { info } = entry;
     if (info.builtin || entry.isCompletion) return this.runOnly(call);
 
-    const waitMs = request.wait ?? (info.slow ? 0 : this.options.defaultWaitMs);
+    const waitMs = this.waitFor(call);
     if (info.slow || call.approvals.length > 0 || entry.concurrency) return this.enqueue(call, waitMs);
 
     const mayBeRepeated = call.idempotencyKey !== undefined || call.parent !== undefined;
     if (request.record || (mayBeRepeated && info.effect === 'write')) return this.storeThenRun(call, waitMs);
     return this.runThenStoreIfSlow(call, waitMs);
+  }
+
+  /** With middleware, an error may have come after the upstream did the work. */
+  private isKeyedProxy({ idempotencyKey, entry, parent }: Call): boolean {
+    if (idempotencyKey === undefined || !entry.info.mounted || parent) return false;
+    return !this.options.catalog.isWrapped(entry);
+  }
+
+  private waitFor({ entry, request }: Call): number {
+    return request.wait ?? (entry.info.slow ? 0 : this.options.defaultWaitMs);
+  }
+
+  /** Clients answer "try again" with the same key. That must not find, until its retention ends, a task that never ran. */
+  private async routeAgainIfTurnedAway(call: Call): Promise<Outcome> {
+    const { tasks, factory, clock } = this.options;
+    const outcome = await this.route(call);
+    if (outcome.type !== 'failure' || !outcome.task || !isTurnedAway(outcome.error)) return outcome;
+    let task = await tasks.get(outcome.task.id);
+    if (task.requestId === call.origin.requestId) return outcome;
+
+    // A step that finished is a request that the upstream took.
+    while (isTurnedAway(task.error) && stepValuesOf(await tasks.log(task.id)).length === 0) {
+      const next = await tasks.find(factory.idForRetry(task.id));
+      if (!next) return this.route({ ...call, follows: task.id });
+      task = next.value;
+    }
+    return this.outcomeBy(call, clock.monotonic() + this.waitFor(call), task);
   }
 
   /** Like any task that gets its answer, it joins the queue, unless the request is to `record` it and run it here. */

@@ -30,8 +30,10 @@ export class TaskFactory {
   constructor(private readonly options: TaskFactoryOptions) {}
 
   /** The id that a call has if it is stored. */
-  idFor({ parent, idempotencyKey, origin, request }: Call): string {
+  idFor({ parent, follows, idempotencyKey, origin, request }: Call): string {
     if (parent) return parent.childId;
+    // An operator's retry has the same id, so of the two only one runs.
+    if (follows) return this.idForRetry(follows);
     if (idempotencyKey !== undefined) return this.idForKey(origin.caller, idempotencyKey);
     return request.draftId ?? randomUUID();
   }
