@@ -1,4 +1,3 @@
-import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
 import { LRUCache } from 'lru-cache';
 import { authenticatedId, describeLimit, TercetError, windowAt } from '#core';
 import type { Caller, LimitedRule, RateLimit, Rule, Store } from '#core';
@@ -176,9 +175,11 @@ export class RateLimiter {
   }
 
   private async withTimeout(counting: Promise<number | undefined>): Promise<number | undefined> {
-    // If this process was blocked, the store's answer may be waiting in a socket. `setImmediate` lets it be read first.
-    const timeout = sleep(STORE_TIMEOUT_MS, undefined, { ref: false }).then(() => setImmediate(undefined));
-    const total = await Promise.race([counting, timeout]);
+    const total = await new Promise<number | undefined>((resolve) => {
+      // If this process was blocked, the store's answer may be waiting in a socket. `setImmediate` lets it be read first.
+      const timer = setTimeout(() => setImmediate(resolve, undefined), STORE_TIMEOUT_MS).unref();
+      void counting.then(resolve).then(() => clearTimeout(timer));
+    });
     if (total === undefined) this.isStoreAvailable = false;
     return total;
   }
