@@ -35,6 +35,12 @@ export class InFlight<T, Key = never> {
     return item;
   }
 
+  filter(keep: (item: T) => unknown): T[] {
+    const kept: T[] = [];
+    this.cells.forEach(({ item }) => keep(item as T) && kept.push(item as T));
+    return kept;
+  }
+
   ids(): Iterable<Key | number> {
     return this.cells.keys();
   }

@@ -70,8 +70,8 @@ export class Session {
   /** Set if the session is in the store, with the time at which that was last seen to be so. */
   stored?: { readonly id: string; seenAt: number };
   private lostId?: string;
-  /** The connection that this process last made a handshake on. It counts toward the cap from then on. */
-  private created?: Connection;
+  /** A connection whose session is not for the store. One that is would count toward the cap twice. */
+  private local?: Connection;
 
   constructor(
     readonly key: string,
@@ -89,8 +89,8 @@ export class Session {
 
   /** Whether it holds state that no other process could go on with. */
   get isLocal(): boolean {
-    const { created } = this;
-    return !this.stored && created !== undefined && created.keepsState && !created.end;
+    const { local } = this;
+    return local !== undefined && local.keepsState && !local.end;
   }
 
   /** Tells the store that it is in use, and learns whether it has been replaced. An outage changes nothing. */
@@ -113,16 +113,16 @@ export class Session {
     const cause = this.connector.ready?.end?.cause;
     if (cause instanceof RequestRejected && this.stored) this.lostId = this.stored.id;
     this.stored = undefined;
-    const create = async () =>
-      (this.created = await handshake({ ...target, isLegacy: options.isLegacy() }, open));
-    if ('command' in target || isAnonymous(caller)) return options.withRoom(create);
+    const create = () => handshake({ ...target, isLegacy: options.isLegacy() }, open);
+    if ('command' in target || isAnonymous(caller))
+      return options.withRoom(async () => (this.local = await create()));
 
     const known = await options.store.use(caller, this.lostId);
     if (known) return this.resume(known, target, open);
     return options.withRoom(async () => {
       const connection = await create();
       const { transport, headers = {}, capabilities } = connection;
-      if (!(transport instanceof HttpTransport) || !transport.sessionId) return connection;
+      if (!(transport instanceof HttpTransport) || !transport.sessionId) return (this.local = connection);
       const own = { id: transport.sessionId, url: transport.url.href, headers, capabilities };
       const kept = await options.store.add(caller, own);
       return kept.id === own.id ? this.markStored(connection, own) : this.resume(kept, target, open);

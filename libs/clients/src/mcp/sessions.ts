@@ -93,7 +93,7 @@ export class Sessions {
 
   async report(): Promise<SessionsReport> {
     const { store, max } = this.options;
-    const local = [...this.sessions.values()]
+    const local = this.sessions
       .filter(({ isLocal }) => isLocal)
       .map(({ caller: { id, tenant }, requests, usedAt }) => ({
         caller: { id, tenant },
@@ -157,7 +157,7 @@ export class Sessions {
   /** @throws TercetError `quota_exceeded` */
   private async checkRoom(caller: Caller, ahead: readonly Opening[]): Promise<void> {
     const { max, store } = this.options;
-    const local = [...this.sessions.values()].filter(({ isLocal }) => isLocal);
+    const local = this.sessions.filter(({ isLocal }) => isLocal);
     const anonymous = [...local, ...ahead].filter((each) => isAnonymous(each.caller));
     if (isAnonymous(caller) && anonymous.length >= max * ANONYMOUS_SHARE)
       throw noRoom('anonymous callers may have');
