@@ -15,7 +15,7 @@ export const load = {
       memoryAtStart: stage.residentMegabytes(),
     };
     const exchanges = await traffic(client, setup);
-    const { connections = CONNECTIONS } = setup;
+    const { connections = CONNECTIONS, sampleFactor = 1 } = setup;
     // A server may put work off, as Tercet does its audit trail. So the time between two samples counts too.
     let counted = stage.cpuMicroseconds();
 
@@ -23,7 +23,8 @@ export const load = {
       // The compiler finishes sooner with both cores.
       if (!isWarmup) for (const pid of running.pids) pin(pid, CORES.server);
       const before = counted;
-      const run = await client.load(exchanges, { seconds: duration, connections, core: CORES.client });
+      const seconds = isWarmup ? duration : duration * sampleFactor;
+      const run = await client.load(exchanges, { seconds, connections, core: CORES.client });
       counted = stage.cpuMicroseconds();
       const operations = run.requests / exchanges.length;
       return {

@@ -26,6 +26,6 @@ Module({ controllers: [Mcp] })(App);
 
 // As in Tercet, Fastify does not load its compilers for schemas.
 const compilersFactory = { buildValidator() {}, buildSerializer() {} };
-const adapter = new FastifyAdapter({ schemaController: { compilersFactory } });
+const adapter = new FastifyAdapter({ bodyLimit: 4 * 2 ** 20, schemaController: { compilersFactory } });
 const app = await NestFactory.create(App, adapter, { logger: false });
 await app.listen(setup.port, '127.0.0.1');

@@ -1,6 +1,6 @@
 /** MCP calls away from the usual input, size, catalog and caller. */
 import { growth, load } from '../measures/load.mjs';
-import { jsonFloor, proxyFloor, sdk1 } from '../servers/peers.mjs';
+import { jsonFloor, nestFloor, proxyFloor, sdk1 } from '../servers/peers.mjs';
 import { tercet } from '../servers/tercet.mjs';
 import { mcpCall } from '../traffic.mjs';
 import { aside, baseline, row, usual } from './row.mjs';
@@ -9,12 +9,12 @@ const call = mcpCall(2025);
 const brief = { warmup: 3, rounds: 5 };
 const INPUTS = { 'class-validator': 'class', zod: 'zod', 'JSON Schema': 'json' };
 
-// With 32 of the largest at once, the wait in line would pass http.maxWait.
+// With 32 of the largest at once, the wait in line would pass http.maxWait. And a usual sample would hold too few.
 const SIZES = {
   '100 B': { bytes: 100 },
   '10 kB': { bytes: 10_000 },
-  '300 kB': { bytes: 300_000, connections: 4 },
-  '3 MB': { bytes: 3_000_000, connections: 4 },
+  '300 kB': { bytes: 300_000, connections: 4, sampleFactor: 2 },
+  '3 MB': { bytes: 3_000_000, connections: 4, sampleFactor: 8 },
 };
 
 const bySize = (inputs) =>
@@ -23,6 +23,7 @@ const bySize = (inputs) =>
     row(tercet, call, `${size}, through an upstream`, { ...setup, upstream: 'http' }),
     row(sdk1, call, `${size}, zod`, setup),
     aside(row(jsonFloor, mcpCall('bare'), size, setup)),
+    aside(row(nestFloor, mcpCall('bare'), `${size}, zod`, setup)),
     aside(row(proxyFloor, mcpCall('bare'), size, setup)),
   ]);
 
