@@ -259,3 +259,30 @@ test('a 429 is passed on with its Retry-After, which holds back only that caller
   expect((await alice.call('up_pay')).error.message).toMatch(/too many requests. Try again in \d+ s/);
   expect([await alice.call('up_look'), await bob.call('up_pay')]).toEqual(['Done.', 'Done.']);
 });
+
+const rpcError = (message) => JSON.stringify({ jsonrpc: '2.0', id: null, error: { code: -32000, message } });
+
+test.each([
+  [400, 'That session is not one of ours.', [2]],
+  [400, rpcError('Server not initialized'), [2]],
+  [401, rpcError('Your session is gone.'), [2]],
+  [503, rpcError('Unknown session.'), [2]],
+  [401, rpcError('Wrong key.'), 'tool_unavailable'],
+  [401, '<p>Sign in to start a session.</p>'.repeat(6), 'tool_unavailable'],
+  [503, rpcError('The session could not be saved.'), 'outcome_unknown'],
+  [503, '<html>Unknown session.</html>', 'outcome_unknown'],
+])(
+  'a call that gets %i with %s goes to a new session only if that says that its own is lost',
+  async (status, body, expected) => {
+    const { listener, sessions } = shopOverHttp();
+    const { url } = await listen((request, response) => {
+      const id = request.headers['mcp-session-id'];
+      return id && !sessions.has(id) ? response.writeHead(status).end(body) : listener(request, response);
+    });
+    const { alice } = await mount({ up: { mcp: url } });
+    await add(alice, 1);
+    sessions.clear();
+    const answer = await alice.call('up_add', { item: 2 });
+    expect(answer.error?.code ?? JSON.parse(answer)).toEqual(expected);
+  },
+);

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { EventSourceMessage } from 'eventsource-parser';
-import { encodeJson, isObject, type JsonObject } from '#core';
+import { asString, encodeJson, isObject, type JsonObject } from '#core';
 import type { RequestAborter, Reply, RequestOptions } from '#outbound';
 import { malformedAnswer, statusError, TransportError } from '../../errors.js';
 import type { HttpRequest } from '../../http.js';
@@ -28,6 +28,8 @@ export class RequestRejected extends TransportError {
 const POST_HEADERS = { 'content-type': 'application/json', accept: 'application/json, text/event-stream' };
 const END_OF_EVENT = Buffer.from('\n\n');
 const SESSION_HEADER = 'mcp-session-id';
+const MAX_NOTICE_BYTES = 200;
+const NO_SUCH_SESSION = /(?:unknown|no valid) session|session (?:id )?(?:is )?(?:unknown|not found)/i;
 const RESUME_DELAY_MS = 500;
 const MAX_RESUME_DELAY_MS = 60_000;
 const CLOSE_DELAY_MS = 1000;
@@ -54,6 +56,18 @@ export async function endSession(url: URL, request: HttpRequest, id: string): Pr
   );
 }
 
+/**
+ * The specification says 404, but many servers say 400, and some 401 or 503. Only the message tells that from a call
+ * that ran and failed, which must not be sent again. A proxy's 503 can follow such a call, and is not JSON-RPC.
+ */
+function isSessionLost({ status, body }: Reply, error: JsonObject | undefined): boolean {
+  if (status === 404) return true;
+  if (status !== 400 && status !== 401 && !(status === 503 && error)) return false;
+  // A whole page may have the word for any reason.
+  const message = asString(error?.message) ?? (body.length <= MAX_NOTICE_BYTES ? body.toString() : '');
+  return (status === 503 ? NO_SUCH_SESSION : /session|server not initiali[sz]ed/i).test(message);
+}
+
 export class HttpTransport implements Transport {
   readonly isRequestScoped = true;
 
@@ -78,7 +92,7 @@ export class HttpTransport implements Transport {
         allHeaders,
       );
       const answer = reply.body.length > 0 ? parseMessage(reply.body.toString()) : undefined;
-      if (reply.status >= 300) this.throwForStatus(reply.status, exchange, answer);
+      if (reply.status >= 300) this.throwForStatus(reply, exchange, answer);
       if (answer) this.deliver(answer, exchange);
       // Some servers leave out the blank line that ends the last event.
       if (!exchange.answered && !exchange.lastEventId) exchange.read?.(END_OF_EVENT);
@@ -155,13 +169,10 @@ export class HttpTransport implements Transport {
   }
 
   /** Throws, unless the body is this request's JSON-RPC error, which a modern server sends with an error status. */
-  private throwForStatus(status: number, { id }: Exchange, answer: JsonObject | undefined): void {
+  private throwForStatus(reply: Reply, { id }: Exchange, answer: JsonObject | undefined): void {
+    const { status } = reply;
     const error = isObject(answer?.error) ? answer.error : undefined;
-    // The specification says 404. Servers written from the SDK's first examples say 400 with the generic code -32000.
-    // Only the message tells that from a call that ran and failed, which must not be sent again.
-    const isSessionLost =
-      status === 404 || (status === 400 && /session/i.test(JSON.stringify(error?.message)));
-    if (this.sessionId && isSessionLost) throw new RequestRejected(status, true);
+    if (this.sessionId && isSessionLost(reply, error)) throw new RequestRejected(status, true);
     if (error && answer?.id === id && [400, 404, 500].includes(status)) return;
     throw status < 500 && ![401, 403, 429].includes(status)
       ? new RequestRejected(status)
