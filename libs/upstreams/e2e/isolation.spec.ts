@@ -47,6 +47,20 @@ describeStores('with two replicas', (newStore) => {
     expect([await add(b.bob, 1), await add(c.bob, 2)]).toEqual([[1], [1, 2]]);
   });
 
+  test("a load balancer's cookie keeps each session on its node, from either replica and to its end", async () => {
+    const nodes = [shopOverHttp(), shopOverHttp(), shopOverHttp()];
+    let turn = 0;
+    const { url } = await listen((request, response) => {
+      const at = /^node=(\d); seen=1$/.exec(request.headers.cookie)?.[1] ?? turn++ % nodes.length;
+      response.setHeader('set-cookie', [`node=${at}; Path=/; HttpOnly`, 'old=; Max-Age=0', 'seen=1']);
+      return nodes[at].listener(request, response);
+    });
+    const [a, b] = await twoReplicas({ up: { mcp: url } });
+    expect([await add(a.alice, 1), await add(a.bob, 9), await add(b.alice, 2)]).toEqual([[1], [9], [1, 2]]);
+    await http(`${b.adminUrl}/api/erase`, { key: 'olga', body: { caller: 'key:bob' } });
+    expect(nodes.flatMap(({ sessions }) => [...sessions])).toHaveLength(3);
+  });
+
   test("calls in one session get their own answers, and a question on the other's stream reaches its call", async () => {
     const arrived = [];
     const released = gate();

@@ -125,7 +125,8 @@ async function initialize(connection: Connection, timeout: number): Promise<Conn
   const version = agreed.protocolVersion;
   if (typeof version !== 'string' || !/^[\d-]{10}$/.test(version))
     throw new TransportError('The server did not name a revision of MCP.', false);
-  connection.headers = { 'mcp-protocol-version': version };
+  const { cookie } = connection.transport;
+  connection.headers = { 'mcp-protocol-version': version, ...(cookie && { cookie }) };
   describe(connection, agreed);
   await connection.post({ method: 'notifications/initialized' });
   return connection;

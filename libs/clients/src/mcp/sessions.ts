@@ -213,7 +213,8 @@ export class Sessions {
   private async endEverywhere(caller: Caller, state: SessionState | undefined): Promise<void> {
     const target = this.targetFor(caller);
     await this.options.store.publish({ key: qualifiedId(caller), ended: state?.id ?? true });
-    if (state && 'url' in target) await endSession(new URL(state.url), target.request, state.id);
+    if (state && 'url' in target)
+      await endSession(new URL(state.url), target.request, state.id, state.headers.cookie);
   }
 
   private onMessage({ key, ended, request }: JsonObject): void {

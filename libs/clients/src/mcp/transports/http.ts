@@ -4,7 +4,7 @@ import { asString, encodeJson, isObject, type JsonObject } from '#core';
 import type { RequestAborter, Reply, RequestOptions } from '#outbound';
 import { malformedAnswer, statusError, TransportError } from '../../errors.js';
 import type { HttpRequest } from '../../http.js';
-import { eventReader, isEventStream, parseMessage } from './transport.js';
+import { cookieOf, eventReader, isEventStream, parseMessage } from './transport.js';
 import type { Receiver, SendOptions, Transport } from './transport.js';
 
 /*
@@ -50,10 +50,9 @@ interface Exchange {
 }
 
 /** A server need not allow it, and ends an idle session by itself or never, so a failure is ignored. */
-export async function endSession(url: URL, request: HttpRequest, id: string): Promise<void> {
-  await request(url, { method: 'DELETE', headers: { [SESSION_HEADER]: id }, timeout: 1000 }).catch(
-    () => null,
-  );
+export async function endSession(url: URL, request: HttpRequest, id: string, cookie?: string): Promise<void> {
+  const headers = { [SESSION_HEADER]: id, ...(cookie && { cookie }) };
+  await request(url, { method: 'DELETE', headers, timeout: 1000 }).catch(() => null);
 }
 
 /**
@@ -70,6 +69,7 @@ function isSessionLost({ status, body }: Reply, error: JsonObject | undefined): 
 
 export class HttpTransport implements Transport {
   readonly isRequestScoped = true;
+  cookie?: string;
 
   constructor(
     readonly url: URL,
@@ -119,7 +119,7 @@ export class HttpTransport implements Transport {
   }
 
   async close(): Promise<void> {
-    if (this.sessionId) await endSession(this.url, this.request, this.sessionId);
+    if (this.sessionId) await endSession(this.url, this.request, this.sessionId, this.cookie);
   }
 
   /** @param headers A new object for each exchange, since the session's header is added to it. */
@@ -143,8 +143,11 @@ export class HttpTransport implements Transport {
 
   private readerFor(head: Omit<Reply, 'body'>, exchange: Exchange): ((chunk: Buffer) => void) | undefined {
     exchange.onHead?.();
-    const session = head.headers[SESSION_HEADER];
-    if (typeof session === 'string' && head.status < 300) this.sessionId ??= session;
+    const session = this.sessionId === undefined && head.headers[SESSION_HEADER];
+    if (typeof session === 'string' && head.status < 300) {
+      this.sessionId = session;
+      this.cookie = cookieOf(head);
+    }
     if (!isEventStream(head)) return undefined;
     const onEvent = ({ id, data }: EventSourceMessage) => {
       exchange.lastEventId = id ?? exchange.lastEventId;

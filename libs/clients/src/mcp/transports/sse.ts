@@ -1,7 +1,14 @@
 import { encodeJson } from '#core';
 import { statusError, TransportError } from '../../errors.js';
 import type { HttpRequest } from '../../http.js';
-import { eventReader, isEventStream, parseMessage, type Receiver, type Transport } from './transport.js';
+import {
+  cookieOf,
+  eventReader,
+  isEventStream,
+  parseMessage,
+  type Receiver,
+  type Transport,
+} from './transport.js';
 
 /*
  * HTTP+SSE: https://modelcontextprotocol.io/specification/2024-11-05/basic/transports#http-with-sse
@@ -19,12 +26,13 @@ export function openSse(
   receiver: Receiver,
 ): Promise<Transport> {
   const stop = new AbortController();
+  let cookie: string | undefined;
   const transportTo = (endpoint: URL): Transport => ({
     isRequestScoped: false,
     async send(message, { headers, timeout = Infinity } = {}) {
       const { status } = await request(endpoint, {
         method: 'POST',
-        headers: { ...headers, 'content-type': 'application/json' },
+        headers: { ...headers, ...(cookie && { cookie }), 'content-type': 'application/json' },
         body: encodeJson(message),
         signal: stop.signal,
         timeout,
@@ -64,7 +72,10 @@ export function openSse(
       headers: { accept: 'text/event-stream' },
       signal: stop.signal,
       timeout: Infinity,
-      stream: (head) => (isEventStream(head) ? read : undefined),
+      stream(head) {
+        cookie = cookieOf(head);
+        return isEventStream(head) ? read : undefined;
+      },
     }).then((reply) => {
       if (isEventStream(reply)) end(new TransportError('The server closed the connection.', true));
       else

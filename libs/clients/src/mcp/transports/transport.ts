@@ -17,6 +17,8 @@ export interface Transport {
   /** Whether each request is answered on an HTTP response of its own, which can be aborted to cancel it. */
   readonly isRequestScoped: boolean;
   readonly sessionId?: string;
+  /** What the server set as the session began. A load balancer may route by it, so it goes with every later message. */
+  readonly cookie?: string;
   /** Rejects if the message was not delivered, or if it is a request whose HTTP response ended without the answer. */
   send(message: JsonObject, delivery?: SendOptions): Promise<void>;
   /** Reads the stream of messages that belong to no request, until it ends. Resolves to whether there was one. */
@@ -47,6 +49,12 @@ export function parseMessage(text: string): JsonObject | undefined {
     message.method === undefined && 'id' in message && isObject(message.result ?? message.error);
   if (isAnswer && typeof message.id === 'string' && /^\d+$/.test(message.id)) message.id = Number(message.id);
   return isAnswer || message.jsonrpc === '2.0' ? message : undefined;
+}
+
+/** The `Cookie` header that returns what a response set. */
+export function cookieOf({ headers }: Omit<Reply, 'body'>): string | undefined {
+  const pairs = [headers['set-cookie'] ?? []].flat().map((line) => line.replace(/;.*/s, '').trim());
+  return pairs.filter((pair) => /^[^=]+=./.test(pair)).join('; ') || undefined;
 }
 
 export function isEventStream({ status, headers }: Omit<Reply, 'body'>): boolean {
