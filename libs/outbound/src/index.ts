@@ -3,5 +3,5 @@ export { OutboundError, type OutboundReason } from './error.js';
 export type { FetchOptions } from './fetch.js';
 export { egressSettings, type EgressSettings, type Resolver } from './guard.js';
 export { Outbound, type OutboundOptions } from './outbound.js';
-export type { Reply, RequestOptions } from './request.js';
+export { USER_AGENT, type Reply, type RequestOptions } from './request.js';
 export { REDIRECTS } from './caps.js';

@@ -44,6 +44,12 @@ const guarded = { fetch: viaFetch('fetch'), request: viaRequest('request') };
 const trusted = { trusted: viaFetch('trusted'), trustedRequest: viaRequest('trustedRequest') };
 
 describe.each(Object.entries({ ...guarded, ...trusted }))('%s', (_name, send) => {
+  it('has a User-Agent, which a request may replace', async () => {
+    handle = ({ headersDistinct }, response) => response.end(headersDistinct['user-agent']?.join());
+    expect((await send(origin)).body).toMatch(/^\w+$/);
+    expect((await send(origin, { headers: { 'user-agent': 'shop/2' } })).body).toBe('shop/2');
+  });
+
   it('carries the method, query, headers and body, and takes any status for an answer', async () => {
     handle = async (request, response) => {
       response

@@ -26,6 +26,9 @@ export interface Reply {
   readonly body: Buffer;
 }
 
+/** Many firewalls refuse a request that has no `User-Agent`. A request that brings its own is spared a copy of its headers. */
+export const USER_AGENT = { 'user-agent': 'tercet' };
+
 const EMPTY = Buffer.alloc(0);
 
 function concat(chunks: readonly Buffer[]): Buffer {
@@ -42,7 +45,8 @@ function decoderFor(encoding: string, firstByte = 0): Transform | undefined {
 
 /** Sends a request and buffers the response, without the cost of web streams. It does not ask for compression. */
 export function cappedRequest(agent: Dispatcher, url: URL, options: RequestOptions): Promise<Reply> {
-  const { method = 'GET', headers, body, signal } = options;
+  const { method = 'GET', body, signal } = options;
+  const headers = options.headers?.['user-agent'] ? options.headers : { ...USER_AGENT, ...options.headers };
   return new Promise((resolve, reject) => {
     const chunks: Buffer[] = [];
     let head: Omit<Reply, 'body'>;

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { EventSourceMessage } from 'eventsource-parser';
 import { asString, encodeJson, isObject, type JsonObject } from '#core';
-import type { RequestAborter, Reply, RequestOptions } from '#outbound';
+import { USER_AGENT, type RequestAborter, type Reply, type RequestOptions } from '#outbound';
 import { malformedAnswer, statusError, TransportError } from '../../errors.js';
 import type { HttpRequest } from '../../http.js';
 import { cookieOf, eventReader, isEventStream, parseMessage } from './transport.js';
@@ -25,7 +25,11 @@ export class RequestRejected extends TransportError {
   }
 }
 
-const POST_HEADERS = { 'content-type': 'application/json', accept: 'application/json, text/event-stream' };
+const POST_HEADERS = {
+  'content-type': 'application/json',
+  accept: 'application/json, text/event-stream',
+  ...USER_AGENT,
+};
 const END_OF_EVENT = Buffer.from('\n\n');
 const SESSION_HEADER = 'mcp-session-id';
 const MAX_NOTICE_BYTES = 200;
