@@ -193,3 +193,29 @@ test("an ANP agent's dead link costs no other method, and a method may take its 
   const { alice } = await mount({ up: { anp: `${agent.url}/ad.json`, headers: { 'x-api-key': 'k' } } });
   expect(await alice.call('up_echo', { b: 2 })).toEqual([null, 2]);
 });
+
+/** A server of 2025 with the one tool `work`. `reply` makes the HTTP answer of a method's JSON-RPC answer. */
+const olderServer = (reply) =>
+  serve(({ body }) => {
+    const { id, method } = JSON.parse(body || '{}');
+    const result = {
+      initialize: { protocolVersion: '2025-06-18' },
+      'tools/list': { tools: [{ name: 'work' }] },
+      'tools/call': said('Done.'),
+    }[method];
+    return id ? reply({ jsonrpc: '2.0', id, result }, method) : { status: 202 };
+  });
+
+test.each([401, 403])(
+  'a server that answers %i to a method that it does not know is mounted',
+  async (status) => {
+    const picky = await olderServer((body) => (body.result ? { body } : { status }));
+    const closed = await olderServer(() => ({ status }));
+    const { alice, logged } = await mount(
+      { up: { mcp: picky.url }, closed: { mcp: closed.url } },
+      { down: ['closed'] },
+    );
+    expect(await alice.call('up_work')).toBe('Done.');
+    expect((await logged('closed', /is down/)).reason).toBe(`The server answered with status ${status}.`);
+  },
+);

@@ -66,7 +66,7 @@ async function overHttp(target: HttpTarget & McpTarget, open: Open): Promise<Con
   try {
     if (!target.isLegacy && (await discover(connection, HTTP_TIMEOUT_MS))) return connection;
   } catch (error) {
-    // Some legacy servers answer a request before the handshake with a 500, or with no JSON-RPC at all.
+    // Some legacy servers answer a request before the handshake with a 401, a 500 or no JSON-RPC at all.
     const wasReached =
       error instanceof RequestRejected || (error instanceof TransportError && error.mayHaveRun);
     if (!wasReached) throw error;
@@ -74,7 +74,7 @@ async function overHttp(target: HttpTarget & McpTarget, open: Open): Promise<Con
   try {
     return await initialize(connection, HTTP_TIMEOUT_MS);
   } catch (error) {
-    if (!(error instanceof RequestRejected)) throw error;
+    if (!(error instanceof RequestRejected) || error.status === 401 || error.status === 403) throw error;
   }
   return initialize(await open((receiver) => openSse(url, request, maxBytes, receiver)), HTTP_TIMEOUT_MS);
 }

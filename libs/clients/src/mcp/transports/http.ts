@@ -181,9 +181,7 @@ export class HttpTransport implements Transport {
     const error = isObject(answer?.error) ? answer.error : undefined;
     if (this.sessionId && isSessionLost(reply, error)) throw new RequestRejected(status, true);
     if (error && answer?.id === id && [400, 404, 500].includes(status)) return;
-    throw status < 500 && ![401, 403, 429].includes(status)
-      ? new RequestRejected(status)
-      : statusError(status);
+    throw status < 500 && status !== 429 ? new RequestRejected(status) : statusError(status);
   }
 
   private async resume(exchange: Exchange, from: string, headers: SendOptions['headers']): Promise<void> {
