@@ -106,13 +106,15 @@ test('an MCP result is read behind a redirect, compressed, or in a form that is 
       gzip: [{ 'content-encoding': 'gzip' }, gzipSync(answer())],
       stream: [{ ...stream, 'content-encoding': 'gzip' }, gzipSync(`data: ${answer()}\n\n`)],
       unended: [stream, `data: ${answer()}`],
+      bare: [stream, JSON.stringify(JSON.parse(answer()), null, 2)],
+      mislabelled: [{ 'content-type': 'application/json' }, `event: message\ndata: ${answer()}\n\n`],
       sloppy: [{}, `\uFEFF[${answer({ jsonrpc: undefined, id: String(id), error: null })}]`],
       refused: [{}, answer({ id: null, result: undefined, error: { code: -32602, message: 'No.' } })],
     }[params.arguments.how];
     response.writeHead(200, headers).end(body);
   });
   const { alice } = await mount({ up: { mcp: server.url } });
-  for (const how of ['gzip', 'stream', 'unended', 'sloppy'])
+  for (const how of ['gzip', 'stream', 'unended', 'bare', 'mislabelled', 'sloppy'])
     expect([how, await alice.call('up_try', { how })]).toEqual([how, 'Done.']);
   expect((await alice.call('up_try', { how: 'refused' })).error).toEqual({
     code: 'tool_error',

@@ -4,7 +4,7 @@ import { asString, encodeJson, isObject, type JsonObject } from '#core';
 import { USER_AGENT, type RequestAborter, type Reply, type RequestOptions } from '#outbound';
 import { malformedAnswer, statusError, TransportError } from '../../errors.js';
 import type { HttpRequest } from '../../http.js';
-import { cookieOf, eventReader, isEventStream, parseMessage } from './transport.js';
+import { cookieOf, eventReader, isEventStream, parseMessage, tooLarge } from './transport.js';
 import type { Receiver, SendOptions, Transport } from './transport.js';
 
 /*
@@ -47,6 +47,8 @@ interface Exchange {
   retryMs?: number;
   /** Takes the chunks of the response, if that is a stream. */
   read?: (chunk: Buffer) => void;
+  /** The lines of the stream that belong to no event. */
+  unframed?: string;
   readonly cutoff?: RequestAborter;
   readonly onHead?: () => void;
   /** Aborts a stream that stays open after its answer. */
@@ -98,8 +100,8 @@ export class HttpTransport implements Transport {
       const answer = reply.body.length > 0 ? parseMessage(reply.body.toString()) : undefined;
       if (reply.status >= 300) this.throwForStatus(reply, exchange, answer);
       if (answer) this.deliver(answer, exchange);
-      // Some servers leave out the blank line that ends the last event.
-      if (!exchange.answered && !exchange.lastEventId) exchange.read?.(END_OF_EVENT);
+      if (id !== undefined && !exchange.answered && !exchange.lastEventId)
+        this.readMisframed(reply, exchange);
 
       // From 2025-11-25 a server may close the stream of a long call, and the client then resumes it.
       while (id !== undefined && !exchange.answered) {
@@ -152,7 +154,10 @@ export class HttpTransport implements Transport {
       this.sessionId = session;
       this.cookie = cookieOf(head);
     }
-    if (!isEventStream(head)) return undefined;
+    return isEventStream(head) ? this.eventReaderFor(exchange) : undefined;
+  }
+
+  private eventReaderFor(exchange: Exchange): (chunk: Buffer) => void {
     const onEvent = ({ id, data }: EventSourceMessage) => {
       exchange.lastEventId = id ?? exchange.lastEventId;
       const message = data ? parseMessage(data) : undefined;
@@ -165,7 +170,23 @@ export class HttpTransport implements Transport {
           CLOSE_DELAY_MS,
         ).unref();
     };
-    return (exchange.read = eventReader(this.maxBytes, onEvent, (ms) => (exchange.retryMs = ms)));
+    const onOtherLine = (line: string) => {
+      exchange.unframed = (exchange.unframed ?? '') + line;
+      if (exchange.unframed.length > this.maxBytes) throw tooLarge(this.maxBytes);
+    };
+    return (exchange.read = eventReader(
+      this.maxBytes,
+      onEvent,
+      (ms) => (exchange.retryMs = ms),
+      onOtherLine,
+    ));
+  }
+
+  /** Some servers leave out the blank line that ends the last event, call their events JSON, or call JSON a stream. */
+  private readMisframed({ body }: Reply, exchange: Exchange): void {
+    (exchange.read ?? this.eventReaderFor(exchange))(Buffer.concat([body, END_OF_EVENT]));
+    const answer = parseMessage(exchange.unframed ?? '');
+    if (answer && body.length === 0) this.deliver(answer, exchange);
   }
 
   private deliver(message: JsonObject, exchange: Exchange): void {

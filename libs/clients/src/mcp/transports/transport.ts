@@ -61,11 +61,15 @@ export function isEventStream({ status, headers }: Omit<Reply, 'body'>): boolean
   return status === 200 && /^text\/event-stream/i.test(headers['content-type'] ?? '');
 }
 
-/** Returns a function that takes the chunks of an event stream. That throws if an event is too large. */
+/**
+ * Returns a function that takes the chunks of an event stream. That throws if an event is too large.
+ * @param onOtherLine Gets each line that is no part of an event.
+ */
 export function eventReader(
   maxBytes: number,
   onEvent: (event: EventSourceMessage) => void,
   onRetry?: (ms: number) => void,
+  onOtherLine?: (line: string) => void,
 ) {
   const decoder = new StringDecoder();
   const parser = createParser({
@@ -75,8 +79,9 @@ export function eventReader(
       if (event.data.length > maxBytes) throw tooLarge(maxBytes);
       onEvent(event);
     },
-    onError({ type }) {
+    onError({ type, line = '' }) {
       if (type === 'max-buffer-size-exceeded') throw tooLarge(maxBytes);
+      onOtherLine?.(line);
     },
   });
   return (chunk: Buffer) => parser.feed(decoder.write(chunk));
