@@ -221,3 +221,17 @@ test.each([401, 403])(
     expect((await logged('closed', /is down/)).reason).toBe(`The server answered with status ${status}.`);
   },
 );
+
+test.each([
+  ['stays on its page', { first: ['a', 'x'], x: ['a', 'x'] }, ['up_a']],
+  ['goes round', { first: ['a', 'x'], x: ['b', 'y'], y: ['c', 'x'] }, ['up_a', 'up_b', 'up_c']],
+])('a list whose cursor %s has each tool once', async (_how, pages, tools) => {
+  const list = ({ cursor = 'first' }) => ({
+    tools: [{ name: pages[cursor][0] }],
+    nextCursor: pages[cursor][1],
+  });
+  const server = await listen(scriptedListener({ 'tools/list': list }));
+  const { names, logs } = await mount({ up: { mcp: server.url } });
+  expect(await names()).toEqual(tools);
+  expect(JSON.stringify(logs)).not.toContain('twice');
+});

@@ -130,12 +130,16 @@ export class McpClient {
     // Many small servers have tools without saying so.
     if (!capabilities[capability] && what !== 'tools') return [];
     const pages: unknown[][] = [];
+    const cursors = new Set<Json | undefined>();
     const read = async (cursor?: Json): Promise<void> => {
+      cursors.add(cursor);
       const page = await this.request(method, { cursor }, { timeout: LIST_TIMEOUT_MS });
       const items = page[what] ?? [];
       if (!Array.isArray(items)) throw new TransportError(`The answer to ${method} is not a list.`, false);
       // An empty cursor is valid, but many servers mean "no more" by it, and then start again or refuse it.
-      if (cursor === '' && pages.some((earlier) => isDeepStrictEqual(earlier, items))) return;
+      // Others give a cursor that leads back to a page that has been read.
+      const mayRepeat = cursor === '' || cursors.has(page.nextCursor);
+      if (mayRepeat && pages.some((earlier) => isDeepStrictEqual(earlier, items))) return;
       if (pages.push(items) > MAX_PAGES) throw new TransportError(`${method} has too many pages.`, false);
       if (page.nextCursor === '') await read('').catch(unlessRefused);
       else if (page.nextCursor) await read(page.nextCursor);
