@@ -91,6 +91,19 @@ describe.each(ERAS)('a client of %s', (era) => {
     expect((await client.call('up_work', { value: { count: 1 } })).structuredContent).toEqual({ count: 1 });
   });
 
+  test("reads a template's resources with and without its optional parts", async () => {
+    const up = await server({
+      'resources/templates/list': {
+        resourceTemplates: [{ name: 'tree', uriTemplate: 'git://{repo}{/path*}{?at}' }],
+      },
+      'resources/read': ({ uri }) => ({ contents: [{ uri, text: uri }] }),
+    });
+    const client = await connect(era, await mount({ up }));
+    for (const uri of ['git://shop', 'git://shop/src/a.ts', 'git://shop/src?at=v2'])
+      expect((await client.readResource({ uri })).contents[0].text).toBe(uri);
+    await expect(client.readResource({ uri: 'git://shop/../other' })).rejects.toThrow('may not hold ".."');
+  });
+
   test('sees what describes tools, resources and prompts, and gets their completions', async () => {
     const contents = [{ uri: 'a://1', mimeType: 'text/plain', text: 'One', _meta }];
     const messages = [{ role: 'user', content: { type: 'text', text: 'Hi', annotations } }];

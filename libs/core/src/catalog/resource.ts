@@ -54,7 +54,7 @@ export function defineResource<Source extends SchemaSource>(
     throw new SetupError(`The resource "${options.name}" needs a duration such as 5m for cacheFor.`);
 
   const properties = Object.fromEntries(template.variables.map((name) => [name, { type: 'string' }]));
-  const input = options.input ?? { type: 'object', properties, required: template.variables };
+  const input = options.input ?? { type: 'object', properties, required: template.required };
   const render = (found: unknown) =>
     found instanceof Uint8Array
       ? Content.file(found, { mediaType: mediaType ?? 'application/octet-stream' })

@@ -15,10 +15,25 @@ test('matching undoes the expansion of any values', () => {
 });
 
 test.each([
+  ['a://{id}{?q,r}', 'a://1?q=x%20%26&r=', { id: '1', q: 'x &', r: '' }],
+  ['a://{id}{?q,r}', 'a://1?r=2', { id: '1', r: '2' }],
+  ['a://b{?q}', 'a://b', {}],
+  ['a://{path*}{?q}', 'a://b/c?q=1', { path: 'b/c', q: '1' }],
+  ['a://{id}/tree{/path*}', 'a://1/tree/b/c', { id: '1', path: 'b/c' }],
+  ['a://{id}{/part}{?q}', 'a://1?q=2', { id: '1', q: '2' }],
+])('%s matches %s, and expands to it again', (text, uri, variables) => {
+  const template = new UriTemplate(text);
+  expect([template.match(uri), template.expand(variables)]).toStrictEqual([variables, uri]);
+});
+
+test.each([
   ['a://{id}', 'a://1/2'],
   ['a://{id}', 'a://'],
   ['a://{id}', 'a://%zz'],
   ['a://{id}', `a://${'x'.repeat(3000)}`],
+  ['a://b{?q}', 'a://b?r=1'],
+  ['a://b{?q}', 'a://b?q=1&q=2'],
+  ['a://b{/c}', 'a://b/1/2'],
   ['a://b.c/{id}', 'a://bxc/1'],
   ['a://{a}-{b}-{c}-{d}-{e}-{f}', `a://${'x-'.repeat(1000)}/`],
 ])('%s does not match what it could not have made (%#)', (template, uri) => {
@@ -27,7 +42,10 @@ test.each([
 
 test.each([
   ['{id}', 'scheme'],
-  ['a://x{?q}', 'only {name} and {+name}'],
+  ['a://x{?q}/y', 'only {name} and {+name}'],
+  ['a://x{#q}', 'only {name} and {+name}'],
+  ['a://{q}{?q}', 'repeats'],
+  ['a://{+a}{/b*}', 'only one'],
   ['a://{a}{b}', 'text between'],
   ['a://{a}/{a}', 'repeats'],
   ['a://{+a}/{+b}', 'only one'],

@@ -136,7 +136,7 @@ export async function listAll(
     subscribe: valueAt(capabilities, ['resources', 'subscribe'])
       ? (variables, ...rest) => client.subscribe(expandUri(uri, variables), ...rest)
       : undefined,
-    complete: completionsOf({ type: 'ref/resource', uri }, uri.match(/(?<=\{\+?)\w+(?=\})/g) ?? []),
+    complete: completionsOf({ type: 'ref/resource', uri }, uri.match(/(?<=[{+/?,])\w+(?=[\w,*]*\})/g) ?? []),
     ...callsBy((variables) => ({ method: 'resources/read', params: { uri: expandUri(uri, variables) } })),
   });
 
