@@ -78,7 +78,12 @@ const oauthFields = z.strictObject({
   scope: z.string().optional(),
   audience: z.string().optional(),
   resource: z.string().optional(),
-  sendIn: z.enum(['header', 'body']).default('header').describe('Where the id and the secret go.'),
+  sendIn: z
+    .enum(['header', 'body'])
+    .optional()
+    .describe(
+      "Where the id and the secret go. The default is header, unless the issuer's metadata rules that out.",
+    ),
 });
 
 const oauth = oauthFields.superRefine((given, context) => {

@@ -68,3 +68,25 @@ test('an issuer that does not register clients is reported with the fix', async 
     discoverIn({ [RESOURCE_AT]: resource, [ISSUER_AT]: issuer }, { settings: {} }),
   ).rejects.toThrow('Register one for https://gateway.test/back, and set "clientId"');
 });
+
+const [BASIC, POST] = ['client_secret_basic', 'client_secret_post'];
+
+test.each([
+  [[POST], { clientId: 'gateway' }, 'body'],
+  [[POST], { clientId: 'gateway', sendIn: 'header' }, 'header'],
+  [[POST, BASIC], { clientId: 'gateway' }, 'header'],
+  [[BASIC, POST], {}, 'body'],
+  [[BASIC], {}, 'header'],
+  [undefined, {}, 'header'],
+])(
+  'at an issuer that takes %j, the client %j sends its secret in the %s',
+  async (methods, settings, sendIn) => {
+    const registration_endpoint = 'https://login.test/register';
+    const documents = {
+      [RESOURCE_AT]: resource,
+      [ISSUER_AT]: { ...issuer, registration_endpoint, token_endpoint_auth_methods_supported: methods },
+      [registration_endpoint]: { client_id: 'new', client_secret: 'a secret' },
+    };
+    expect((await discoverIn(documents, { settings })).sendIn).toBe(sendIn);
+  },
+);

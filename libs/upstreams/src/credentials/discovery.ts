@@ -65,7 +65,9 @@ export async function discover(options: DiscoveryOptions): Promise<Authorization
   const scopes = new Set((settings.scope ?? found.scope)?.split(' '));
   // Without this, such an issuer gives no refresh token, and the grant would end within the hour.
   if (scopes.size > 0 && server.scopes_supported?.includes('offline_access')) scopes.add('offline_access');
-  const { clientId, clientSecret, sendIn } = settings;
+  const methods = server.token_endpoint_auth_methods_supported;
+  const needsBody = methods?.includes('client_secret_post') && !methods.includes('client_secret_basic');
+  const { clientId, clientSecret, sendIn = needsBody ? 'body' : 'header' } = settings;
   return {
     issuer,
     authorizationUrl: authorization_endpoint,
@@ -172,8 +174,9 @@ async function register(server: ServerMetadata, { outbound, redirectUri, url }: 
       `Its issuer does not register clients. Register one for ${redirectUri}, and set "clientId" under "oauth".`,
     );
   requireTls(registration_endpoint, url);
-  const method = ['client_secret_basic', 'client_secret_post', 'none'].find(
-    (name) => methods?.includes(name) ?? true,
+  // Some issuers offer Basic authentication, and then refuse a form that has no `client_id`.
+  const method = ['client_secret_post', 'client_secret_basic', 'none'].find((name) =>
+    (methods ?? ['client_secret_basic']).includes(name),
   );
   const oauth = await import('oauth4webapi');
   const response = await oauth.dynamicClientRegistrationRequest(

@@ -123,7 +123,7 @@ export class Grants {
 
   /** A client from the settings has today's secret. */
   private serverOf({ server }: Grant): AuthorizationServer {
-    const { clientId, clientSecret, sendIn } = this.settings;
+    const { clientId, clientSecret, sendIn = server.sendIn } = this.settings;
     return server.clientId === clientId ? { ...server, clientSecret, sendIn } : server;
   }
 
