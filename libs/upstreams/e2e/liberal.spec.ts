@@ -235,3 +235,20 @@ test.each([
   expect(await names()).toEqual(tools);
   expect(JSON.stringify(logs)).not.toContain('twice');
 });
+
+/** An agent of 0.3 that has only these two paths, and whose card names `/inner`. */
+const agentAt = (cardPath, callPath) =>
+  serve(({ url, method }) => {
+    if (url !== (method === 'GET' ? cardPath : callPath)) return { status: 404 };
+    return {
+      body: method === 'GET' ? { name: 'Stock', url: '/inner' } : { result: { parts: [{ text: '12' }] } },
+    };
+  });
+
+test.each([
+  ['/stock/agentCard/v0.3', '/stock/agentCard/v0.3'],
+  ['/?agent=7', '/.well-known/agent-card.json?agent=7'],
+])('an agent that is mounted as %s has its card read at %s', async (path, cardPath) => {
+  const { alice } = await mount({ up: { a2a: (await agentAt(cardPath, '/inner')).url + path } });
+  expect(await alice.call('up_ask', { text: 'How many?' })).toBe('12');
+});

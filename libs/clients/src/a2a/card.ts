@@ -52,14 +52,17 @@ const capabilities = z.object({ extensions: z.array(z.object({ params: z.unknown
 
 /**
  * Reads an agent's card, in whichever version the agent serves.
- * @param url The card itself if it ends in `.json` or `card`, and otherwise the base of the well-known paths.
+ * @param url The card itself if it ends in `.json`, or in `card` and any version. Otherwise it is the base of the
+ * well-known paths, which keep its query.
  */
 export async function readCard(url: string, fetch: Fetch): Promise<JsonObject> {
   const given = new URL(url);
   const base = new URL(given.pathname.replace(/\/*$/, '/'), given);
-  const wellKnown = [base, base.origin].flatMap((root) => CARD_PATHS.map((path) => new URL(path, root).href));
-  // Hosted agents have their card at a path of their own, such as /v1/card.
-  const isCard = /(?:\.json|[/-]card)$/.test(given.pathname);
+  const wellKnown = [base, base.origin].flatMap((root) =>
+    CARD_PATHS.map((path) => new URL(path + given.search, root).href),
+  );
+  // Hosted agents have their card at a path of their own, such as /v1/card or /agentCard/v1.0.
+  const isCard = /card(?:\/v?[\d.]+)?$/i.test(given.pathname);
   const candidates = new Set(
     given.pathname.endsWith('.json') ? [url] : isCard ? [url, ...wellKnown] : wellKnown,
   );
