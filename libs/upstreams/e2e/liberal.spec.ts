@@ -252,3 +252,12 @@ test.each([
   const { alice } = await mount({ up: { a2a: (await agentAt(cardPath, '/inner')).url + path } });
   expect(await alice.call('up_ask', { text: 'How many?' })).toBe('12');
 });
+
+test.each([
+  ['/outer/', '/outer/'],
+  ['', '/inner'],
+])('an agent whose baseUrl has the path "%s" is called at %s', async (path, callPath) => {
+  const { url } = await agentAt('/outer/.well-known/agent-card.json', callPath);
+  const { alice } = await mount({ up: { a2a: `${url}/outer`, baseUrl: url + path } });
+  expect(await alice.call('up_ask', { text: 'How many?' })).toBe('12');
+});

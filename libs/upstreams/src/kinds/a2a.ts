@@ -41,12 +41,16 @@ export function open({ http, settings, maxBytes }: AdapterContext, url: string):
   /** Where an agent is whose card names no URL. */
   const endpoint = settings.baseUrl ?? url.replace(/(?:\.well-known\/)?[^/]*\.json(?=$|\?)/, '');
 
+  /** Behind a proxy that rewrites paths, the card's own is wrong too. */
+  const fixed = settings.baseUrl && new URL(settings.baseUrl).pathname !== '/' ? settings.baseUrl : undefined;
+
   return {
     async list() {
       const card = await readCard(url, fetchOn(url, READ_TIMEOUT_MS));
       this.securitySchemes = card.securitySchemes;
+      const routed = fixed ? servedAt(fixed, card) : card;
       const connect = (timeout: number, caller?: Caller) =>
-        connectA2a(card, fetchOn(settings.baseUrl ?? url, timeout, caller), endpoint);
+        connectA2a(routed, fetchOn(settings.baseUrl ?? url, timeout, caller), endpoint);
       const reader = await connect(READ_TIMEOUT_MS);
       const skills = skillsOf(await fullCard(card, reader, settings));
 
@@ -70,6 +74,16 @@ export function open({ http, settings, maxBytes }: AdapterContext, url: string):
         }),
       }));
     },
+  };
+}
+
+function servedAt(url: string, card: JsonObject): JsonObject {
+  const moved = (interfaces: Json | undefined) => objectsOf(interfaces).map((each) => ({ ...each, url }));
+  return {
+    ...card,
+    url,
+    supportedInterfaces: moved(card.supportedInterfaces),
+    additionalInterfaces: moved(card.additionalInterfaces),
   };
 }
 
