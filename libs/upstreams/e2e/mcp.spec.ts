@@ -101,3 +101,29 @@ test('a call is picked up again where the server closed its stream, and a stream
   expect([await alice.call('up_work'), calls.length]).toEqual(['Done.', 1]);
   await closed.reached;
 });
+
+test('an HTTP+SSE server is called behind a proxy that strips a prefix and routes by a cookie', async () => {
+  const streams = [];
+  const missed = [];
+  const server = await listen(async (request, response) => {
+    const { method, url, headers } = request;
+    if (method === 'GET') {
+      response.writeHead(200, { 'content-type': 'text/event-stream', 'set-cookie': 'node=7; Path=/' });
+      return response.write(`event: endpoint\ndata: /v1/post?at=${streams.push(response) - 1}\n\n`);
+    }
+    const [path, at] = url.split('?at=');
+    const { id, method: called } = await json(request);
+    if (path !== '/team/v1/post' || headers.cookie !== 'node=7')
+      return missed.push(called) && response.writeHead(404).end();
+    const result = {
+      initialize: { protocolVersion: '2024-11-05' },
+      'tools/list': { tools: [{ name: 'work' }] },
+      'tools/call': { content: [{ type: 'text', text: 'Done.' }] },
+    }[called];
+    if (id) streams[at].write(`data: ${JSON.stringify({ jsonrpc: '2.0', id, result })}\n\n`);
+    response.writeHead(202).end();
+  });
+  const { alice } = await mount({ up: { mcp: `${server.url}/team/v1/sse` } });
+  expect(await alice.call('up_work')).toBe('Done.');
+  expect(missed).not.toContain('tools/call');
+});

@@ -27,17 +27,24 @@ export function openSse(
 ): Promise<Transport> {
   const stop = new AbortController();
   let cookie: string | undefined;
-  const transportTo = (endpoint: URL): Transport => ({
+  /** @param endpoints Where the server may take messages. The first that it has is kept. */
+  const transportTo = (endpoints: URL[]): Transport => ({
     isRequestScoped: false,
     async send(message, { headers, timeout = Infinity } = {}) {
-      const { status } = await request(endpoint, {
-        method: 'POST',
-        headers: { ...headers, ...(cookie && { cookie }), 'content-type': 'application/json' },
-        body: encodeJson(message),
-        signal: stop.signal,
-        timeout,
-      });
-      if (status >= 300) throw statusError(status);
+      for (const endpoint of endpoints) {
+        const { status } = await request(endpoint, {
+          method: 'POST',
+          headers: { ...headers, ...(cookie && { cookie }), 'content-type': 'application/json' },
+          body: encodeJson(message),
+          signal: stop.signal,
+          timeout,
+        });
+        if (status === 404 || status === 405) continue;
+        if (status >= 300) throw statusError(status);
+        if (endpoints.length > 1) endpoints = [endpoint];
+        return;
+      }
+      throw statusError(404);
     },
     close() {
       stop.abort();
@@ -56,11 +63,7 @@ export function openSse(
       }
       clearTimeout(timer);
       const endpoint = URL.parse(data, url.href);
-      // Servers often name an address inside their container. Credentials go with each post, so only the path is taken.
-      if (endpoint)
-        resolve(
-          transportTo(Object.assign(new URL(url), { pathname: endpoint.pathname, search: endpoint.search })),
-        );
+      if (endpoint) resolve(transportTo(endpointsFor(endpoint, url)));
       else giveUp('The server named no valid URL to post to.');
     });
     const end = (error: Error) => {
@@ -82,4 +85,15 @@ export function openSse(
         end(new TransportError(`The server does not speak MCP at this URL (status ${reply.status}).`, false));
     }, end);
   });
+}
+
+/**
+ * Servers often name an address inside their container. Credentials go with each post, so only the path is taken.
+ * A proxy may have stripped a prefix that the server does not know of, so each prefix of the stream's path follows.
+ */
+function endpointsFor({ pathname, search }: URL, stream: URL): URL[] {
+  const steps = stream.pathname.split('/').slice(0, -1);
+  return steps.map((_step, at) =>
+    Object.assign(new URL(stream), { pathname: steps.slice(0, at + 1).join('/') + pathname, search }),
+  );
 }
