@@ -41,7 +41,7 @@ export { Field, type FieldOptions } from './schema/field.js';
 export { ForeignSchema, readForeignSchema } from './schema/json/foreign.js';
 export { readKeywords } from './schema/json/foreign-keywords.js';
 export { marksReadOnly, reconcileParts } from './schema/json/foreign-parts.js';
-export { orNull, withType } from './schema/json/publish.js';
+export { orNull, withItems, withType } from './schema/json/publish.js';
 export { dereference, formsOf, hasReferences } from './schema/json/references.js';
 export { admitsType, childSchema, mapChildren, propertiesOf, valueAt } from './schema/json/walk.js';
 export * from './schema/schema.js';

@@ -104,6 +104,19 @@ describe.each(ERAS)('a client of %s', (era) => {
     await expect(client.readResource({ uri: 'git://shop/../other' })).rejects.toThrow('may not hold ".."');
   });
 
+  test('sees items on every array of an input', async () => {
+    const properties = {
+      any: { type: ['string', 'array'] },
+      rows: { type: 'array', items: { type: 'array' } },
+    };
+    const client = await connect(era, await mount({ up: await oneTool({ inputSchema: { properties } }) }));
+    const { tools } = await client.listTools();
+    expect(tools.find(({ name }) => name === 'up_work').inputSchema.properties).toEqual({
+      any: { type: ['string', 'array'], items: {} },
+      rows: { type: 'array', items: { type: 'array', items: {} } },
+    });
+  });
+
   test('sees what describes tools, resources and prompts, and gets their completions', async () => {
     const contents = [{ uri: 'a://1', mimeType: 'text/plain', text: 'One', _meta }];
     const messages = [{ role: 'user', content: { type: 'text', text: 'Hi', annotations } }];

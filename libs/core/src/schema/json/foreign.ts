@@ -5,7 +5,7 @@ import { withLongIntegers } from '../numbers.js';
 import type { JsonSchema, Schema } from '../schema.js';
 import { readKeywords } from './foreign-keywords.js';
 import { reconcileParts } from './foreign-parts.js';
-import { normalize, orNull, publish, type Role } from './publish.js';
+import { normalize, orNull, publish, withItems, type Role } from './publish.js';
 import { dereference } from './references.js';
 import { toRegExp } from './structure.js';
 import { Targets } from './targets.js';
@@ -37,7 +37,7 @@ const MAX_GROWTH = 3;
 export function readForeignSchema(source: JsonSchema, role: Role): JsonSchema {
   const valid = withValidKeywords(withDoubles(source));
   const reconciled = (node: JsonSchema): JsonSchema =>
-    reconcileParts(mapChildren(node, reconciled), (part) => dereference(part, valid));
+    withItems(reconcileParts(mapChildren(node, reconciled), (part) => dereference(part, valid)));
   const read = (schema: JsonSchema) => {
     const normal = normalize(schema, role, JSON.stringify(schema).length * MAX_GROWTH);
     return role === 'input' ? { ...normal, type: 'object' } : normal;

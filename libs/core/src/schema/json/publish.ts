@@ -62,6 +62,13 @@ export function withType(schema: JsonSchema): JsonSchema {
   return type ? { type, ...schema } : schema;
 }
 
+/** Some clients and model providers refuse a whole tool list over one array that has no `items`. */
+export function withItems(schema: JsonSchema): JsonSchema {
+  return schema.items === undefined && listOf(schema.type).includes('array')
+    ? { ...schema, items: {} }
+    : schema;
+}
+
 function impliesObject(schema: JsonSchema, root: JsonSchema): boolean {
   if (schema.type !== undefined) return schema.type === 'object';
   if (schema.properties ?? schema.required ?? schema.additionalProperties) return true;

@@ -1,4 +1,5 @@
-import { ForeignSchema, mapChildren, orNull, UPSTREAM_DEFAULT, withType, type JsonSchema } from '#core';
+import { ForeignSchema, mapChildren, orNull, UPSTREAM_DEFAULT, withItems, withType } from '#core';
+import type { JsonSchema } from '#core';
 
 /*
  * A description writes a schema once, but each tool's input must hold all that it refers to. Where everything refers to
@@ -186,7 +187,7 @@ function withoutMark({ [UPSTREAM_DEFAULT]: mark, ...node }: JsonSchema): JsonSch
 }
 
 function finished({ nullable, ...node }: JsonSchema): JsonSchema {
-  return withType(nullable ? orNull(node) : node);
+  return withItems(withType(nullable ? orNull(node) : node));
 }
 
 function memoized<Value>(known: Map<JsonSchema, Value>, schema: JsonSchema, compute: () => Value): Value {

@@ -372,3 +372,8 @@ describe('a listing is at most three times as long as its description', () => {
     expect(JSON.stringify(entries[0].info)).not.toContain(UPSTREAM_DEFAULT);
   });
 });
+
+test('an array that does not say what it holds is published with items', async () => {
+  const { inputOf } = await open(api('/', taking({ type: 'array' })));
+  expect(inputOf('it').properties.body).toEqual({ type: 'array', items: {} });
+});
