@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import querystring from 'node:querystring';
 import { encodeJson, invalidInput, isObject, listOf, type Json, type JsonObject } from '#core';
 import type { OpenApiDocument } from './document.js';
 import { essenceOf, isJson, isText } from './media-types.js';
@@ -36,6 +37,10 @@ const PREFERRED = [
   isText,
   () => true,
 ];
+
+/** Many APIs judge an upload by its name or its type. A data URL can give both: https://www.rfc-editor.org/rfc/rfc2397 */
+const DATA_URL = /^data:([\w.+-]+\/[\w.+-]+)?(?:;name=([^;,]+))?;base64,/;
+const NAMED_FILE_HINT = 'To give a file a type and a name, write data:image/png;name=a.png;base64,<content>.';
 
 /** How to send an operation's body, in the best of the media types that it takes. */
 export function bodyOf(
@@ -85,7 +90,14 @@ export function bodyOf(
       );
       return partsOf(declared, resolve, true).some(isBytes);
     };
-    return { ...body, encode: (value) => multipart(fieldsOf(value), isFile, encodingOf) };
+    const names = partsOf([schema], resolve).flatMap(({ properties }) =>
+      Object.keys(isObject(properties) ? properties : {}),
+    );
+    return {
+      ...body,
+      description: names.some(isFile) ? `${textOf(description)} ${NAMED_FILE_HINT}`.trim() : description,
+      encode: (value) => multipart(fieldsOf(value), isFile, encodingOf),
+    };
   }
 
   // Nothing here writes XML from an object, so the caller gives the text.
@@ -124,6 +136,10 @@ function bytesOf(value: Json, path: string): Buffer {
   throw invalidInput('input', [{ path, message: 'is a file, so it must be in base64' }]);
 }
 
+function quoted(text: string): string {
+  return `"${text.replace(/["\p{Cc}]/gu, encodeURIComponent)}"`;
+}
+
 /**
  * https://www.rfc-editor.org/rfc/rfc7578
  * `FormData` would change the line ends of a text, and cannot give a part a type without making it a file.
@@ -136,19 +152,26 @@ function multipart(
   const boundary = randomUUID();
   const chunks = fields.flatMap(([name, value]) => {
     const declared = /^[\w.+-]+\/[\w.+-]+(?=$|[;, ])/.exec(textOf(encodingOf(name).contentType))?.[0];
-    const quoted = `"${name.replace(/["\r\n]/g, encodeURIComponent)}"`;
     const asFile = isFile(name);
     const items = declared && isJson(declared) && !asFile ? [value] : listOf(value);
     return items.flatMap((item) => {
       if (item === null) return [];
       const isData = asFile && typeof item === 'string';
-      const type = declared ?? (isData ? 'application/octet-stream' : isObject(item) && 'application/json');
+      const [prefix = '', ownType, ownName] = (isData ? DATA_URL.exec(item) : null) ?? [];
+      // A server may write the file wherever its name says.
+      const filename = ownName ? querystring.unescape(ownName).replace(/[/\\]/g, '_') : name;
+      const type =
+        ownType ?? declared ?? (isData ? 'application/octet-stream' : isObject(item) && 'application/json');
       const head = [
         `--${boundary}`,
-        `Content-Disposition: form-data; name=${quoted}${isData ? `; filename=${quoted}` : ''}`,
+        `Content-Disposition: form-data; name=${quoted(name)}${isData ? `; filename=${quoted(filename)}` : ''}`,
         ...(type ? [`Content-Type: ${type}`] : []),
       ];
-      return [`${head.join('\r\n')}\r\n\r\n`, isData ? bytesOf(item, `body.${name}`) : textOf(item), '\r\n'];
+      return [
+        `${head.join('\r\n')}\r\n\r\n`,
+        isData ? bytesOf(item.slice(prefix.length), `body.${name}`) : textOf(item),
+        '\r\n',
+      ];
     });
   });
   const all = [...chunks, `--${boundary}--\r\n`];

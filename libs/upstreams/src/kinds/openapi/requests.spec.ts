@@ -377,3 +377,19 @@ test('an array that does not say what it holds is published with items', async (
   const { inputOf } = await open(api('/', taking({ type: 'array' })));
   expect(inputOf('it').properties.body).toEqual({ type: 'array', items: {} });
 });
+
+test('a file that is given as a data URL has its type and name, which cannot be a path or end its header', async () => {
+  const files = { type: 'array', items: { type: 'string', format: 'binary' } };
+  const { request, inputOf } = await open(api('/', taking({ properties: { files } }, 'multipart/form-data')));
+  const given = ['text/csv;name=May%202.csv', ';name=../a"%0D%0Ab', 'image/png'];
+  const { body, headers } = await request('it', {
+    body: { files: given.map((about) => `data:${about};base64,aGk=`) },
+  });
+  const sent = (await new Response(body, { headers }).formData()).getAll('files');
+  expect(await Promise.all(sent.map(async (file) => [file.name, file.type, await file.text()]))).toEqual([
+    ['May 2.csv', 'text/csv', 'hi'],
+    ['.._a"\r\nb', 'application/octet-stream', 'hi'],
+    ['files', 'image/png', 'hi'],
+  ]);
+  expect(inputOf('it').properties.body.description).toContain('data:image/png;name=');
+});
