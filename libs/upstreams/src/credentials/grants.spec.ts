@@ -57,3 +57,8 @@ test('a refresh does not bring back a grant that was removed meanwhile', async (
   const [one, other] = await expiredGrant(() => other.remove(ada, 'confirmed').then(renewed));
   expect([await one.token(ada), await one.get(ada, 'confirmed')]).toEqual([undefined, undefined]);
 });
+
+test('a token is found where the issuer nests it under its user', async () => {
+  const [grants] = await expiredGrant(async () => Response.json({ authed_user: { access_token: 'new' } }));
+  expect(await grants.token(ada)).toBe('new');
+});

@@ -31,6 +31,8 @@ const tokenResponse = z.object({
   refresh_token: z.string().min(1).optional().catch(undefined),
   expires_in: z.coerce.number().positive().optional().catch(undefined),
 });
+/** Where Slack puts a token that is only a user's. */
+const nestedResponse = z.object({ authed_user: tokenResponse });
 const errorResponse = z.object({ error: z.string().max(64) });
 
 /** The issuer gave no token. */
@@ -80,7 +82,7 @@ export async function requestTokens(
       throw new TokenError(messageOf(cause), undefined, cause);
     });
   const body: unknown = await response.json().catch(() => undefined);
-  const { data } = tokenResponse.safeParse(body);
+  const data = tokenResponse.safeParse(body).data ?? nestedResponse.safeParse(body).data?.authed_user;
   if (data) {
     const renewAt = data.expires_in && sentAt + data.expires_in * 1000 * RENEW_AT;
     return { accessToken: data.access_token, refreshToken: data.refresh_token, renewAt };
