@@ -29,9 +29,9 @@ export function parametersOf(
 ): Parameter[] {
   const inPath = [...path.matchAll(/\{([^{}]+)\}/g)].map(([, name]) => name);
   const implied = inPath.map((name): JsonObject => ({ name, in: 'path', schema: { type: 'string' } }));
-  const unique = new Map(
-    [...implied, ...declared].map((given) => [`${textOf(given.in)} ${textOf(given.name)}`, given]),
-  );
+  const keyOf = ({ in: place, name }: JsonObject) =>
+    `${textOf(place)} ${place === 'header' ? textOf(name).toLowerCase() : textOf(name)}`;
+  const unique = new Map([...implied, ...declared].map((given) => [keyOf(given), given]));
   const isAllowed = {
     path: (name: string) => inPath.includes(name),
     query: (name: string) => !Object.hasOwn(query, name),

@@ -393,3 +393,12 @@ test('a file that is given as a data URL has its type and name, which cannot be 
   ]);
   expect(inputOf('it').properties.body.description).toContain('data:image/png;name=');
 });
+
+test("an operation's header replaces its path's, in whatever case it is written", async () => {
+  const header = (name, required) => ({ parameters: [{ name, in: 'header', required, schema: {} }] });
+  const paths = {
+    '/': { ...header('X-Region', true), get: { operationId: 'it', ...header('x-region', false) } },
+  };
+  const { properties, required } = (await open({ openapi: '3.0.3', paths })).inputOf('it');
+  expect([Object.keys(properties), required]).toEqual([['x-region'], undefined]);
+});
