@@ -1,5 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
 import { Content, defineTool, ToolError } from 'tercet';
+import { IsEmail, IsUrl } from 'class-validator';
 import { z } from 'zod';
 import { useGateways } from '../../../../apps/e2e/src/support/gateways.js';
 import { ERAS, useClients } from '../../../../apps/e2e/src/support/mcp-clients.js';
@@ -65,6 +66,30 @@ describe.each(ERAS)('the official client of %s', (era) => {
       wait_ms: 8000,
     });
     expect(task).toMatchObject({ state: 'completed', result: TREE });
+  });
+
+  test("accepts a result that its tool's own library allows, however another reads the rules", async () => {
+    class Contact {
+      @IsUrl() site: string;
+      @IsEmail() email: string;
+    }
+    const contact = { site: 'example.com', email: 'josé@example.com' };
+    const page = { url: 'https://example.com/größe?tags[]=a', code: 'EU', price: 19.99 };
+    const output = z.object({
+      url: z.url(),
+      code: z.string().regex(/^eu$/i),
+      price: z.number().multipleOf(0.01),
+    });
+    const client = await connect(
+      era,
+      await start([
+        tool('contact', { output: Contact }, () => contact),
+        tool('page', { output }, () => page),
+      ]),
+    );
+    await client.listTools();
+    expect((await client.call('page')).structuredContent).toEqual(page);
+    expect((await client.call('contact')).structuredContent).toEqual(contact);
   });
 
   test('receives every kind of content', async () => {

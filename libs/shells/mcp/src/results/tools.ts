@@ -3,6 +3,7 @@ import { encodeJson, HANDLE_SCHEMA, nestSchema } from 'tercet/shell';
 import type { Failure, JsonSchema, TercetError, ToolInfo, ToolResult } from 'tercet/shell';
 import { ChunkedResult, decodeResult, type Result } from '../method.js';
 import { META } from '../protocol.js';
+import { withoutAmbiguousRules } from './ambiguous-rules.js';
 import { toContentBlock, withExtras, withMembers } from './content.js';
 
 /** Where a mounted tool's value goes if it does not fit the tool's output schema, which a client would hold it to. */
@@ -20,7 +21,8 @@ export function describeTool(tool: ToolInfo): object {
     title,
     description,
     inputSchema,
-    outputSchema: outputSchema && withOtherResults(outputSchema, tool),
+    outputSchema:
+      outputSchema && withOtherResults(mounted ? outputSchema : withoutAmbiguousRules(outputSchema), tool),
     annotations: {
       readOnlyHint: effect === 'read',
       destructiveHint: effect !== 'read',
