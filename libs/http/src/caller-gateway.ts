@@ -8,7 +8,6 @@ import {
   type Caller,
   type CallRequest,
   type Catalog,
-  type JsonObject,
   type Limits,
   type Log,
   type Origin,
@@ -85,9 +84,9 @@ export class CallerGateway implements Gateway {
     return batch.run(() => this.#dependencies.engine.pipeline.admit(this.#origin, request));
   }
 
-  async subscribe(resource: string, variables: JsonObject, signal: AbortSignal): Promise<void> {
+  async subscribe(resource: string, uri: string, signal: AbortSignal): Promise<void> {
     const entry = this.view.find(resource) && this.#dependencies.catalog.entries.get(resource);
-    await entry?.subscribe?.(variables, this.caller, signal);
+    await entry?.subscribe?.(uri, this.caller, signal);
   }
 
   atEndpoint(endpoint: string): Gateway | undefined {

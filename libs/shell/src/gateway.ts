@@ -1,4 +1,4 @@
-import type { Caller, CallRequest, JsonObject, Outcome, TercetError, View } from '#core';
+import type { Caller, CallRequest, Outcome, TercetError, View } from '#core';
 import type { CallerTasks, Subscription } from '#tasks';
 
 /** The subscriptions, such as webhooks, that this shell has registered for one task. */
@@ -30,7 +30,7 @@ export interface Gateway {
    * Has the upstream of one of the caller's resources announce its changes, until the signal aborts.
    * Resolves once the upstream has been asked, and never rejects.
    */
-  subscribe(resource: string, variables: JsonObject, signal: AbortSignal): Promise<void>;
+  subscribe(resource: string, uri: string, signal: AbortSignal): Promise<void>;
 
   /** The gateway that has only the caller's tools at one of the configuration's `endpoints`, if there is such a one. */
   atEndpoint(name: string): Gateway | undefined;

@@ -91,7 +91,7 @@ describe.each(ERAS)('a client of %s', (era) => {
     expect((await client.call('up_work', { value: { count: 1 } })).structuredContent).toEqual({ count: 1 });
   });
 
-  test("reads a template's resources with and without its optional parts", async () => {
+  test("reads a template's resources at the URI that it wrote, with or without the optional parts", async () => {
     const up = await server({
       'resources/templates/list': {
         resourceTemplates: [{ name: 'tree', uriTemplate: 'git://{repo}{/path*}{?at}' }],
@@ -99,7 +99,7 @@ describe.each(ERAS)('a client of %s', (era) => {
       'resources/read': ({ uri }) => ({ contents: [{ uri, text: uri }] }),
     });
     const client = await connect(era, await mount({ up }));
-    for (const uri of ['git://shop', 'git://shop/src/a.ts', 'git://shop/src?at=v2'])
+    for (const uri of ['git://shop', 'git://shop/src/a.ts', 'git://ada@shop/a%2Fb,c?at=v:2'])
       expect((await client.readResource({ uri })).contents[0].text).toBe(uri);
     await expect(client.readResource({ uri: 'git://shop/../other' })).rejects.toThrow('may not hold ".."');
   });

@@ -61,13 +61,13 @@ test('a 2026 server has one stream for all that is subscribed to, which ends wit
   const [alice, bob] = [await listening(ERAS[0], gateway), await listening(ERAS[0], gateway, 'bob')];
   const subscriptions = [
     await alice.listen({ resourceSubscriptions: ['orders://1'] }),
-    await bob.listen({ resourceSubscriptions: ['orders://2'] }),
+    await bob.listen({ resourceSubscriptions: ['orders://eu:2'] }),
   ];
   await until(() => streams.size === 1);
   const [{ uris, notify }] = streams;
   for (const uri of uris) notify('notifications/resources/updated', { uri });
   await until(() => alice.updates.length > 0 && bob.updates.length > 0);
-  expect([alice.updates, bob.updates]).toEqual([['orders://1'], ['orders://2']]);
+  expect([alice.updates, bob.updates]).toEqual([['orders://1'], ['orders://eu:2']]);
   await Promise.all(subscriptions.map((subscription) => subscription.close()));
   await until(() => streams.size === 0);
 });

@@ -112,7 +112,7 @@ export interface UpstreamTool extends Pick<Mounted, 'members' | 'instructions' |
   /** Set if it may be called by someone who has connected no account. */
   readonly needsNoAccount?: boolean;
   /** For a resource: subscribes to it, until the signal aborts or the connection ends. */
-  subscribe?(variables: JsonObject, caller: Caller, signal: AbortSignal, onAsked: () => void): Promise<void>;
+  subscribe?(uri: string, caller: Caller, signal: AbortSignal, onAsked: () => void): Promise<void>;
   /** Sends a call's first request. */
   start(input: JsonObject, ctx: ToolContext, options: CallOptions): Promise<CallStatus<unknown>>;
   /** Absent if every call ends with its first answer. */

@@ -178,11 +178,11 @@ export class MountedTools {
 
 /** Subscribes again whenever the connection has ended. Anonymous callers have no session to subscribe in. */
 function subscriberTo(latest: ListedTool['latest']): Entry['subscribe'] {
-  return (variables, caller, signal) =>
+  return (uri, caller, signal) =>
     new Promise((onAsked) => {
       const keepSubscribed = async () => {
         for (let attempts = 1; !signal.aborted && !isAnonymous(caller); attempts++) {
-          await latest.tool.subscribe?.(variables, caller, signal, onAsked).catch(() => undefined);
+          await latest.tool.subscribe?.(uri, caller, signal, onAsked).catch(() => undefined);
           onAsked();
           await sleep(backoff(attempts, RESUBSCRIBE_BACKOFF), undefined, { signal, ref: false });
         }

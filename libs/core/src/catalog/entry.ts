@@ -3,7 +3,6 @@ import type { CallIdentity } from '../call/context.js';
 import type { Caller } from '../caller.js';
 import { describeIssues, issuesOf, messageOf, SetupError } from '../errors.js';
 import { didYouMean } from '../did-you-mean.js';
-import type { JsonObject } from '../json.js';
 import { sensitiveFields } from '../sensitive.js';
 import { compileSchema } from '../schema/compile.js';
 import type { Schema, SchemaSource } from '../schema/schema.js';
@@ -34,7 +33,7 @@ export interface Entry {
   readonly conversationId?: (input: unknown) => string | undefined;
   readonly onAbandon?: (steps: readonly unknown[], call: CallIdentity) => unknown;
   /** For an upstream's resource: has its changes announced until the signal aborts. Resolves once the upstream is asked. */
-  readonly subscribe?: (variables: JsonObject, caller: Caller, signal: AbortSignal) => Promise<void>;
+  readonly subscribe?: (uri: string, caller: Caller, signal: AbortSignal) => Promise<void>;
   /** By argument, an entry that stands in for this one and whose handler is that argument's `complete` function. */
   readonly completions?: ReadonlyMap<string, Entry>;
   /** Set on those. They have this entry's whitelist, guards and timeout, but neither its approvals nor its middleware. */

@@ -9,7 +9,7 @@ import type { Ability, McpSession } from './sessions/session.js';
 import { ACCEPTED, type Channel, type McpResponse } from './transport/channel.js';
 
 /** What to call. The rest of the `CallRequest` comes from the request's context. */
-export type CallTarget = Pick<CallRequest, 'tool' | 'input' | 'kind' | 'wait'>;
+export type CallTarget = Pick<CallRequest, 'tool' | 'input' | 'kind' | 'message' | 'wait'>;
 
 const NO_META: RequestMeta = {};
 
@@ -59,13 +59,14 @@ export class RequestContext {
    * Calls a tool, resource or prompt through the gateway, and streams what its handler reports to the client.
    * @throws TercetError if the call is refused.
    */
-  async call({ tool, input, kind, wait }: CallTarget): Promise<Outcome> {
+  async call({ tool, input, kind, message, wait }: CallTarget): Promise<Outcome> {
     const { traceparent, [META.idempotencyKey]: key } = this.meta;
     let reporter: Reporter | undefined;
     const outcome = await this.gateway.call({
       tool,
       input,
       kind,
+      message,
       wait,
       listen: this.channel.canStream ? (report) => (reporter ??= new Reporter(this)).send(report) : undefined,
       idempotencyKey: typeof key === 'string' ? key : undefined,

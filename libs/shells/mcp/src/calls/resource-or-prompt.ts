@@ -14,16 +14,18 @@ export interface ResourceOrPromptCall extends RetryParams {
   readonly name: string;
   /** Every value is text, since a URI or a prompt's arguments can hold nothing else. */
   readonly arguments?: JsonObject;
+  /** What the handler reads as `ctx.message`. */
+  readonly message?: JsonObject;
   readonly toResult: (result: ToolResult) => Result;
 }
 
 /** Unlike a tool's failure, a resource's or a prompt's is a protocol error. */
 export async function callResourceOrPrompt(
   context: RequestContext,
-  { kind, name, arguments: args = {}, requestState, inputResponses, toResult }: ResourceOrPromptCall,
+  { kind, name, arguments: args = {}, message, requestState, inputResponses, toResult }: ResourceOrPromptCall,
 ): Promise<Result> {
   const input = parseArguments(args, context.gateway.view.find(name));
-  const target = { tool: name, kind, input, wait: MAX_WAIT_MS };
+  const target = { tool: name, kind, input, message, wait: MAX_WAIT_MS };
   const pending = new PendingCall(context, target);
   const outcome =
     context.modern && requestState !== undefined
@@ -36,8 +38,8 @@ export async function callResourceOrPrompt(
   const { task } = outcome;
   if (task.questions && context.modern)
     throw missingCapability(`The ${kind} "${name}" has a question for you.`, { elicitation: {} });
-  const message = `The ${kind} "${name}" cannot be served now: its task is ${task.state}.`;
-  throw new McpError(ERROR_CODES.serverError, message, handleOf(task));
+  const problem = `The ${kind} "${name}" cannot be served now: its task is ${task.state}.`;
+  throw new McpError(ERROR_CODES.serverError, problem, handleOf(task));
 }
 
 /** Parses the text of each argument whose field has a type other than string. */

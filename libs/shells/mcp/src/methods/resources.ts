@@ -63,7 +63,16 @@ async function readResource(uri: string, retry: RetryParams, context: RequestCon
     const contents = result.partsOrText.map((part) => toContents(uri, part, textType));
     return withExtras({ contents, ...(context.modern && cacheHint(traits.cacheFor)) }, result);
   }
-  return callResourceOrPrompt(context, { ...retry, kind: 'resource', name, arguments: variables, toResult });
+  // Its variables do not say how a URI was spelled, and an upstream may not decode them.
+  const message = entry.mounted && { uri };
+  return callResourceOrPrompt(context, {
+    ...retry,
+    kind: 'resource',
+    name,
+    arguments: variables,
+    message,
+    toResult,
+  });
 }
 
 function toContents(uri: string, part: Part, textType: string): ResourceContents {

@@ -39,7 +39,7 @@ export const sessionMethods: Methods = {
           `A session may follow at most ${MAX_SUBSCRIPTIONS} resources.`,
         );
       });
-      await context.gateway.subscribe(found.entry.name, found.variables, AbortSignal.timeout(HANDOVER_MS));
+      await context.gateway.subscribe(found.entry.name, uri, AbortSignal.timeout(HANDOVER_MS));
       return {};
     },
   }),

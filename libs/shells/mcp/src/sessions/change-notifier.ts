@@ -94,7 +94,7 @@ export class UpstreamSubscriptions {
       if (!found || !found.entry.mounted) return;
       const controller = new AbortController();
       active.set(uri, controller);
-      await gateway.subscribe(found.entry.name, found.variables, controller.signal);
+      await gateway.subscribe(found.entry.name, uri, controller.signal);
     });
     await Promise.all(subscribing);
   }

@@ -2,17 +2,18 @@ import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 import { isTaskTool, type McpCalls, type McpClient, type McpRequest } from '#clients';
 import {
+  asString,
   describeIssues,
   isObject,
   issuesOf,
   jsonObject,
   messageOf,
-  ToolError,
   UriTemplate,
   valueAt,
 } from '#core';
-import type { Completions, Effect, JsonObject, JsonSchema, Tracer } from '#core';
+import type { Completions, Effect, JsonObject, JsonSchema, ToolContext, Tracer } from '#core';
 import type { AdapterContext, Listing, SkippedTool, UpstreamTool } from '../../adapter.js';
+import { uriFor } from './resource-uri.js';
 
 // These are not the SDK's schemas, which would refuse an entry for a flaw in a field that is only descriptive.
 // Such a field is left out, or else a strict client would refuse our whole listing for it.
@@ -78,10 +79,10 @@ export async function listAll(
 ): Promise<Listing> {
   const { capabilities, instructions } = await client.describe();
 
-  const callsBy = (request: (input: JsonObject) => McpRequest, headerSchema?: JsonSchema) =>
+  const callsBy = (request: (input: JsonObject, ctx: ToolContext) => McpRequest, headerSchema?: JsonSchema) =>
     ({
       start: (input, ctx, { timeout }) =>
-        calls.start(traced(request(input), tracer), { timeout, headerSchema }, ctx),
+        calls.start(traced(request(input, ctx), tracer), { timeout, headerSchema }, ctx),
       tasks: ({ timeout }) => calls.tasks({ timeout, headerSchema }),
     }) satisfies Partial<UpstreamTool>;
 
@@ -134,10 +135,14 @@ export async function listAll(
     uri,
     mediaType: mimeType,
     subscribe: valueAt(capabilities, ['resources', 'subscribe'])
-      ? (variables, ...rest) => client.subscribe(expandUri(uri, variables), ...rest)
+      ? (written, ...rest) =>
+          client.subscribe(uriFor(uri, new UriTemplate(uri).match(written) ?? {}, written), ...rest)
       : undefined,
     complete: completionsOf({ type: 'ref/resource', uri }, uri.match(/(?<=[{+/?,])\w+(?=[\w,*]*\})/g) ?? []),
-    ...callsBy((variables) => ({ method: 'resources/read', params: { uri: expandUri(uri, variables) } })),
+    ...callsBy((variables, { message }) => ({
+      method: 'resources/read',
+      params: { uri: uriFor(uri, variables, asString(valueAt(message, ['uri']))) },
+    })),
   });
 
   const [tools, resources, templates, prompts] = await Promise.all([
@@ -216,15 +221,6 @@ function invalidEntry(item: unknown, error: z.ZodError): SkippedTool {
     tool: named.safeParse(item).data?.name ?? 'unnamed',
     reason: `Its entry is not valid. ${reason}.`,
   };
-}
-
-/** Fills in a resource template. No value can lead out of the part of the server that the template stands for. */
-function expandUri(uri: string, variables: JsonObject): string {
-  const template = new UriTemplate(uri);
-  const values = variables as Record<string, string>;
-  const leadsOut = template.variables.find((name) => values[name]?.split(/[/\\]/).includes('..'));
-  if (leadsOut) throw new ToolError(`The value of "${leadsOut}" may not hold "..".`);
-  return template.expand(values);
 }
 
 /** The `x-mcp-header` marks are for the upstream's own proxies. Our callers need not send those headers. */
