@@ -76,3 +76,50 @@ test('a run whose steps were rolled back begins no further one', async () => {
   await cluster.clock.advance(10_000);
   expect([begun, cluster.history(id).at(-1)]).toEqual([[0], 'failed:outcome_unknown']);
 });
+
+/** Runs `fault` just before the next read of a task's result, when the task has been read as completed. */
+function beforeResultIsRead({ store }, fault) {
+  store.logPage = async (...read) => {
+    delete store.logPage;
+    await fault();
+    return store.logPage(...read);
+  };
+}
+
+test("a parent that saw its child's end, which a failover then undid, waits for the child again", async () => {
+  const cluster = new Cluster();
+  const gate = deferred();
+  const child = tool({ name: 'child', slow: true, effect: 'idempotent' }, () => gate.promise);
+  const parent = tool({ slow: true, uses: ['child'] }, (_, ctx) => ctx.call('child'));
+  const process = await cluster.start([parent, child]);
+  const id = await process.submit();
+  await cluster.clock.advance();
+  const saved = { records: new Map(cluster.server.records), counters: new Map(cluster.server.counters) };
+  const ended = { records: cluster.server.records, counters: cluster.server.counters };
+  beforeResultIsRead(process, () => Object.assign(cluster.server, saved));
+  gate.resolve('paid');
+  await cluster.clock.advance(100);
+  expect(cluster.history(id).at(-1)).toBe('running');
+
+  // The child's worker writes the end again, since it was never acknowledged.
+  Object.assign(cluster.server, ended);
+  process.store.reportMissedMessages();
+  await cluster.clock.advance();
+  expect((await process.tasks.get(id)).result?.value).toBe('paid');
+  cluster.checkStore();
+});
+
+test('a caller gets the id of a task whose result an outage keeps from being read', async () => {
+  const cluster = new Cluster();
+  const gate = deferred();
+  const tools = [tool({ slow: true }, () => gate.promise)];
+  await cluster.start(tools);
+  const gateway = await cluster.start(tools, { worker: false });
+  const answer = gateway.send({ wait: 5000 });
+  await cluster.clock.advance(100);
+  beforeResultIsRead(gateway, () => (gateway.store.isDown = true));
+  gate.resolve('paid');
+  const { task } = await cluster.settled(answer);
+  gateway.store.isDown = false;
+  expect((await gateway.tasks.get(task.id)).result.value).toBe('paid');
+});

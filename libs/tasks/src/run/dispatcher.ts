@@ -175,18 +175,16 @@ export class Dispatcher {
   private async outcomeBy(call: Call, deadline: number, known: TaskRecord): Promise<Outcome> {
     const { tasks, watcher, runner, clock } = this.options;
     const ms = deadline - clock.monotonic();
-    let task = known;
     try {
-      if (ms > 0 && !isSettled(task.state)) {
-        task = await watcher.waitFor(task.id, ({ state }) => isSettled(state), {
-          ms,
-          signal: runner.leaving,
-        });
-      }
+      const task =
+        ms > 0 && !isSettled(known.state)
+          ? await watcher.waitFor(known.id, ({ state }) => isSettled(state), { ms, signal: runner.leaving })
+          : known;
+      return outcomeFor(await tasks.snapshot(task, call.parent ? undefined : call.origin.memory));
     } catch (error) {
-      if (!isOutage(error)) throw error;
+      if (!isOutage(error) || isFinal(known.state)) throw error;
+      return { type: 'task', task: tasks.summary(known) };
     }
-    return outcomeFor(await tasks.snapshot(task, call.parent ? undefined : call.origin.memory));
   }
 }
 

@@ -124,13 +124,10 @@ export class TaskRepository {
 
   /** A task as its caller sees it, with its result if it has one. */
   async snapshot(task: TaskRecord, memory?: ReplyMemory): Promise<Task> {
-    const summary = this.summary(task);
-    if (task.state !== 'completed' && task.error?.code !== 'tool_error') return summary;
-    const [last] = (await this.logPage(task.id, task.cursor - 1, memory)).entries;
-    if (task.error)
-      return last?.type === 'state' && last.mcp ? { ...summary, error: failureIn(last) } : summary;
-    if (last?.type !== 'state' || !last.result) throw unknownTask(task.id);
-    return { ...summary, result: this.result(last.result) };
+    // A result is missing if the task has expired since it was read, or if a failover has undone its end.
+    const whole = (await this.withEnd(task, memory)) ?? (await this.withEnd(await this.get(task.id), memory));
+    if (!whole) throw unknownTask(task.id);
+    return whole;
   }
 
   /**
@@ -188,6 +185,18 @@ export class TaskRepository {
     const release = { remove: true, also: [keys.counters.running({ tool }, -1)] } as const;
     const { applied } = await store.update(keys.permitKey(token), (permit) => (permit ? release : undefined));
     if (applied) await queue.requeueNextWaiting(tool);
+  }
+
+  /** Adds the end of a task's log to its summary. Nothing, if the task is completed and the log has no result. */
+  private async withEnd(task: TaskRecord, memory?: ReplyMemory): Promise<Task | undefined> {
+    const summary = this.summary(task);
+    if (task.state !== 'completed' && task.error?.code !== 'tool_error') return summary;
+    const [last] = (await this.logPage(task.id, task.cursor - 1, memory)).entries;
+    if (task.error)
+      return last?.type === 'state' && last.mcp ? { ...summary, error: failureIn(last) } : summary;
+    return last?.type === 'state' && last.result
+      ? { ...summary, result: this.result(last.result) }
+      : undefined;
   }
 
   private put(record: TaskRecord, actions: readonly Action[]): Promise<TaskUpdate> {
